@@ -1,0 +1,70 @@
+"""Flat arrays with offsets: sample ``i`` owns the rows ``offsets[i]:offsets[i + 1]``."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+
+def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """Return a contiguous read-only view, so that a kernel is compiled for one kind of array only."""
+    view = np.ascontiguousarray(values, dtype=dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def to_offsets(counts: ArrayLike) -> Array:
+    flat = np.asarray(counts, dtype=np.int64).ravel()
+    offsets = np.zeros(len(flat) + 1, dtype=np.int64)
+    np.cumsum(flat, out=offsets[1:])
+    return offsets
+
+
+def owners(offsets: Array) -> Array:
+    """Return the sample that owns each row."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def owner_of(offsets: Array, row: Any) -> int:
+    return int(np.searchsorted(offsets, row, side="right")) - 1
+
+
+def gather(offsets: Array, samples: Array) -> tuple[Array, Array]:
+    """Return the rows that ``samples`` own, in that order, and the offsets of the result."""
+    starts = offsets[samples]
+    counts = offsets[samples + 1] - starts
+    new_offsets = to_offsets(counts)
+    return np.arange(new_offsets[-1]) + np.repeat(starts - new_offsets[:-1], counts), new_offsets
+
+
+def segments_of(samples: Array, n_channels: int) -> Array:
+    """Return the (sample, channel) slots of ``samples`` in a layout with the channel running fastest."""
+    return (samples[:, None] * n_channels + np.arange(n_channels)).ravel()
+
+
+def split_by_cost(costs: Array, target: float) -> list[tuple[int, int]]:
+    """Cut ``range(len(costs))`` into runs that cost about ``target`` each."""
+    if costs.sum() <= target:
+        return [(0, len(costs))] if len(costs) else []
+    run = (np.cumsum(costs) - costs) // target
+    cuts = [0, *(np.flatnonzero(np.diff(run)) + 1).tolist(), len(costs)]
+    return list(zip(cuts[:-1], cuts[1:], strict=True))  # noqa: RUF007
+
+
+def check_offsets(name: str, offsets: Array, n_rows: int) -> None:
+    if (
+        offsets.ndim != 1
+        or not len(offsets)
+        or offsets[0] != 0
+        or offsets[-1] != n_rows
+        or (np.diff(offsets) < 0).any()
+    ):
+        raise ValueError(f"{name} must rise from 0 to {n_rows}, the number of rows that it divides.")
+
+
+def first_nonfinite(values: Array) -> int | None:
+    """Return the first row that holds NaN or an infinity."""
+    finite = np.isfinite(values)
+    return None if finite.all() else int(np.argwhere(~finite)[0, 0])

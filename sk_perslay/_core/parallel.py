@@ -1,0 +1,57 @@
+"""Threads: ours for the kernels, and limits on those of other libraries."""
+
+import functools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
+from tqdm.auto import tqdm
+
+T = TypeVar("T")
+
+
+def run_tasks(
+    function: Callable[..., T],
+    tasks: Sequence[tuple[Any, ...]],
+    *,
+    n_jobs: int | None = None,
+    progress: str | None = None,
+) -> list[T]:
+    """Return ``function(*task)`` for each task, in order. Ctrl-C is answered between tasks."""
+    results: Any
+    if len(tasks) < 2 or effective_n_jobs(n_jobs) == 1:
+        results = (function(*task) for task in tasks)
+    else:
+        pool = Parallel(n_jobs=n_jobs, require="sharedmem", return_as="generator")
+        results = pool(delayed(function)(*task) for task in tasks)
+    return list(tqdm(results, total=len(tasks), desc=progress, unit="part") if progress else results)
+
+
+@functools.cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+_lock = threading.Lock()
+_limits: list[Any] = []
+
+
+@contextmanager
+def blas_threads(n_threads: int) -> Iterator[None]:
+    """Fix the BLAS thread count, on which rounding depends.
+
+    The count belongs to the process, so with several threads inside, the last one out restores it.
+    """
+    with _lock:
+        _limits.append(_controller().limit(limits=n_threads))
+    try:
+        yield
+    finally:
+        with _lock:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()

@@ -1,0 +1,37 @@
+"""The base of the pipeline steps that come before the network."""
+
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from .state import Stored
+
+
+class Step(Stored, TransformerMixin, BaseEstimator):
+    """A transformer of ragged samples. Unless it overrides ``fit``, it learns nothing."""
+
+    def _check_params(self) -> Any:
+        """Raise if an argument is wrong."""
+
+    def _dependence(self) -> str | None:
+        """Say how the map from a graph to this step's output may depend on the training sample."""
+        return None
+
+    def _starts_from_graphs(self) -> bool:
+        return True
+
+    def _takes_converted(self) -> bool:
+        """Whether ``as_graphs(X)`` holds all that this step reads of ``X``."""
+        return self._starts_from_graphs()
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the arguments. This step learns nothing from the data."""
+        self._check_params()
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.requires_fit = type(self).fit is not Step.fit
+        tags.transformer_tags.preserves_dtype = []
+        return tags

@@ -1,0 +1,20 @@
+"""Graphs, filtrations and diagrams as flat arrays, and the conversion of all input to them."""
+
+from ._diagram_input import as_diagrams
+from ._diagrams import Diagram, Diagrams
+from ._filtrations import Filtration, Filtrations, as_filtrations
+from ._graph_input import as_graphs, is_graph
+from ._graphs import Graph, Graphs
+
+__all__ = [
+    "Diagram",
+    "Diagrams",
+    "Filtration",
+    "Filtrations",
+    "Graph",
+    "Graphs",
+    "as_diagrams",
+    "as_filtrations",
+    "as_graphs",
+    "is_graph",
+]

@@ -1,0 +1,208 @@
+"""The collection of persistence diagrams."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.arrays import (
+    Array,
+    check_offsets,
+    first_nonfinite,
+    frozen,
+    gather,
+    owner_of,
+    segments_of,
+    to_offsets,
+)
+from .._core.checks import check_option
+from .._core.state import public
+from ._ragged import Ragged, Sample
+
+
+@public
+class Diagram(Sample, Sequence[Array]):
+    """One item of `Diagrams`: a ``(k, 2)`` array for each channel, by position or by name."""
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The names of the channels."""
+        return self._whole.channels
+
+    @property
+    def features(self) -> Array:
+        """The sample's extra features; empty if there are none."""
+        return self._whole.features[0]
+
+    @property
+    def nodes(self) -> list[Array] | None:
+        """For each channel, the node that creates and the node that destroys each point, or -1."""
+        nodes = self._whole.nodes
+        return None if nodes is None else np.split(nodes, self._whole.offsets[1:-1])
+
+    def __len__(self) -> int:
+        return len(self.channels)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice):
+            return [self[index] for index in range(len(self))[key]]
+        index = self._whole._channel_index(key)
+        return self._whole.points[self._whole.offsets[index] : self._whole.offsets[index + 1]].copy()
+
+    def __repr__(self) -> str:
+        return f"Diagram(points={dict(zip(self.channels, self._whole.n_points[0].tolist()))})"
+
+
+@public
+class Diagrams(Ragged):
+    """Persistence diagrams in named channels, with optional features, in flat read-only arrays.
+
+    Points are finite and may lie on either side of the diagonal.
+
+    Attributes
+    ----------
+    channels : tuple of str
+    points : ndarray of shape (n_points, 2)
+    offsets : ndarray of shape (n_samples * n_channels + 1,)
+        Channel ``c`` of sample ``i`` starts at ``offsets[i * n_channels + c]``.
+    features : ndarray of shape (n_samples, n_features)
+    feature_names : tuple of str
+    nodes : ndarray of shape (n_points, 2) or None
+        The node behind each coordinate, numbered within its graph, or -1.
+
+    Examples
+    --------
+    >>> diagrams = Diagrams.from_arrays([[[0, 1], [0, 2]], [[1, 3]]])
+    >>> diagrams[1][0].tolist()
+    [[1.0, 3.0]]
+    """
+
+    _sample_type = Diagram
+
+    def __init__(self) -> None:
+        raise TypeError("Build Diagrams with Diagrams.from_arrays or a persistence step.")
+
+    def _assign(self, **fields: Any) -> None:
+        self.points = frozen(fields["points"], np.float64)
+        self.offsets = frozen(fields["offsets"], np.int64)
+        self.channels: tuple[str, ...] = tuple(map(str, fields["channels"]))
+        self.features = frozen(fields["features"], np.float64)
+        self.feature_names: tuple[str, ...] = tuple(map(str, fields.get("feature_names", ())))
+        self.nodes = None if fields.get("nodes") is None else frozen(fields["nodes"], np.int32)
+
+    def _validate(self) -> None:
+        check_offsets("offsets", self.offsets, len(self.points))
+        if len(set(self.channels)) != len(self.channels):
+            raise ValueError(f"Each channel needs a name of its own; got {self.channels}.")
+        if self.features.ndim != 2 or len(self.offsets) != len(self) * len(self.channels) + 1:
+            raise ValueError("features needs one row per sample, and channels one name per channel.")
+        if self.features.shape[1] != len(self.feature_names):
+            raise ValueError(f"There are {self.features.shape[1]} features but {len(self.feature_names)} names.")
+        if self.points.shape[1:] != (2,) or (self.nodes is not None and self.nodes.shape != self.points.shape):
+            raise ValueError("points and nodes must both have the shape (n_points, 2).")
+        if (row := first_nonfinite(self.points)) is not None:
+            sample, channel = divmod(owner_of(self.offsets, row), len(self.channels))
+            fix = "Remove it."
+            if np.isfinite(self.points[row, 0]) and np.isinf(self.points[row, 1]):
+                fix = "Say what becomes of infinite deaths with essential='drop', 'max' or a number."
+            raise ValueError(
+                f"X[{sample}] has the point {tuple(self.points[row].tolist())} in channel "
+                f"{self.channels[channel]!r}, and NaN and infinite values cannot be learned from. {fix}"
+            )
+        if (row := first_nonfinite(self.features)) is not None:
+            raise ValueError(f"X[{row}] has a feature that is NaN or infinite. Replace it with a finite number.")
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def _take(self, rows: Array) -> Self:
+        index, offsets = gather(self.offsets, segments_of(rows, len(self.channels)))
+        return self._replace(
+            points=self.points.take(index, 0),
+            offsets=offsets,
+            features=self.features[rows],
+            nodes=None if self.nodes is None else self.nodes.take(index, 0),
+        )
+
+    def _keep(self, mask: Array) -> Self:
+        """Drop the points outside the mask."""
+        nodes = None if self.nodes is None else self.nodes[mask]
+        return self._replace(points=self.points[mask], offsets=to_offsets(mask)[self.offsets], nodes=nodes)
+
+    def _channel_index(self, key: int | str) -> int:
+        if isinstance(key, str):
+            return self.channels.index(check_option("channel", key, self.channels))
+        return range(len(self.channels))[key]
+
+    @property
+    def n_points(self) -> Array:
+        """The number of points, of shape (n_samples, n_channels)."""
+        return np.diff(self.offsets).reshape(len(self), len(self.channels))
+
+    def channel(self, key: int | str) -> list[Array]:
+        """Return one channel as a list of ``(k, 2)`` arrays, the input of `gudhi.representations`."""
+        slots = np.arange(len(self)) * len(self.channels) + self._channel_index(key)
+        return [self.points[self.offsets[slot] : self.offsets[slot + 1]].copy() for slot in slots]
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.channels)} channels, {len(self.points)} points, {len(self.feature_names)} features"
+        return f"Diagrams({len(self)} samples, {sizes})"
+
+    @classmethod
+    def from_arrays(
+        cls,
+        diagrams: Any,
+        *,
+        channels: Sequence[str] | None = None,
+        features: Any = None,
+        feature_names: Sequence[str] | None = None,
+        essential: str | float = "raise",
+    ) -> "Diagrams":
+        """Read diagrams from any source. The first axis is always the sample.
+
+        Parameters
+        ----------
+        diagrams : sequence
+            Each item is a ``(k, 2)`` array; a list of these, one per channel, as from gudhi's
+            scikit-learn transformers or ripser; ripser's result dict; or giotto-tda's ``(k, 3)``
+            triples, whose padding (birth equal to death) is dropped.
+        channels : sequence of str, optional
+            By default "0", "1" and so on.
+        features : array of shape (n_samples, n_features), optional
+        feature_names : sequence of str, optional
+        essential : {"raise", "drop", "max"} or float
+            What becomes of an infinite death: an error, no point, the largest finite value
+            among all points of that sample (the smallest, for minus infinity), or this number.
+        """
+        from ._diagram_input import read_diagrams
+
+        return read_diagrams(diagrams, channels, features, feature_names, essential)
+
+    @classmethod
+    def _from_features(cls, features: Array, names: Sequence[str]) -> "Diagrams":
+        new = cls._trusted(points=np.empty((0, 2)), offsets=[0], channels=(), features=features, feature_names=names)
+        new._validate()
+        return new
+
+    @classmethod
+    def _join(cls, parts: Mapping[str, "Diagrams"]) -> "Diagrams":
+        """Put the channels and features of the same samples side by side, prefixed by their key."""
+        filled = [part for part in parts.values() if part.channels] or [next(iter(parts.values()))]
+        points, offsets, nodes = filled[0].points, filled[0].offsets, filled[0].nodes
+        if len(filled) > 1:
+            counts = [part.n_points for part in filled]
+            firsts = to_offsets([count.size for count in counts])
+            slots = np.hstack([first + np.arange(c.size).reshape(c.shape) for first, c in zip(firsts, counts)])
+            index, offsets = gather(to_offsets(np.concatenate([c.ravel() for c in counts])), slots.ravel())
+            points, nodes = np.concatenate([part.points for part in filled]).take(index, 0), None
+            if any(part.nodes is not None for part in filled):
+                known = [np.full(p.points.shape, -1, np.int32) if p.nodes is None else p.nodes for p in filled]
+                nodes = np.concatenate(known).take(index, 0)
+        return cls._trusted(
+            points=points,
+            offsets=offsets,
+            nodes=nodes,
+            channels=[f"{key}__{name}" for key, part in parts.items() for name in part.channels],
+            features=np.hstack([part.features for part in parts.values()]),
+            feature_names=[f"{key}__{name}" for key, part in parts.items() for name in part.feature_names],
+        )

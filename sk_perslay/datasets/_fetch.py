@@ -1,0 +1,96 @@
+"""Download TU data sets into a cache."""
+
+import http.client
+import os
+import re
+import sys
+import time
+import urllib.error
+import urllib.request
+import uuid
+from pathlib import Path
+from typing import Any
+
+from .._core.checks import check_int, check_real
+from ._files import read_files
+from ._tu import MAX_BYTES, load_tudataset
+
+
+def _default_home() -> Path:
+    if chosen := os.environ.get("SK_PERSLAY_DATA"):
+        return Path(chosen)
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or "~") / "sk_perslay"
+    fallback = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    return Path(os.environ.get("XDG_CACHE_HOME") or fallback) / "sk_perslay"
+
+
+def _download(url: str, target: Path, timeout: float, max_bytes: int) -> None:
+    """Put the archive at ``target`` in one step, and only once it has been read without fault."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"{target.name}.{uuid.uuid4().hex}.part")
+    try:
+        with urllib.request.urlopen(url, timeout=timeout) as response, partial.open("wb") as file:
+            while block := response.read(2**20):
+                file.write(block)
+                if file.tell() > max_bytes:
+                    raise ValueError(f"the download is larger than max_bytes={max_bytes:,}")
+        read_files(partial, max_bytes)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def fetch_tudataset(
+    name: str,
+    *,
+    data_home: str | os.PathLike[str] | None = None,
+    return_X_y: bool = False,
+    target: str = "auto",
+    base_url: str = "https://www.chrsmrrs.com/graphkerneldatasets",
+    n_retries: int = 3,
+    timeout: float = 30.0,
+    max_bytes: int = MAX_BYTES,
+) -> Any:
+    """Load a data set of the TUDataset collection by name, and download it if it is absent.
+
+    Parameters
+    ----------
+    name : str
+        Such as "MUTAG".
+    data_home : path, optional
+        The folder for ``NAME.zip``. By default ``$SK_PERSLAY_DATA``, else the user's cache.
+    return_X_y, target, max_bytes
+        As in `load_tudataset`.
+    base_url : str
+        Where ``NAME.zip`` is served.
+    n_retries : int
+        Further attempts after a failure that may pass.
+    timeout : float
+        Seconds for which the server may stay silent.
+
+    Returns
+    -------
+    Bunch or tuple
+        As from `load_tudataset`.
+    """
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]*", name):
+        raise ValueError(f"{name!r} is not a data set's name, such as 'MUTAG'. For a path use load_tudataset.")
+    n_retries, max_bytes = check_int("n_retries", n_retries, 0), check_int("max_bytes", max_bytes)
+    timeout = check_real("timeout", timeout, ends="()")
+    path = (_default_home() if data_home is None else Path(data_home)).expanduser() / f"{name}.zip"
+    url = f"{base_url.rstrip('/')}/{name}.zip"
+    attempt = 0
+    while not path.exists():
+        try:
+            _download(url, path, timeout, max_bytes)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            refused = isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code not in (408, 429)
+            if refused or attempt == n_retries or "max_bytes" in str(error):
+                raise OSError(
+                    f"Could not download {url}: {error}. Check the name, whose letter case matters, "
+                    f"or download the file by hand and save it as {path}."
+                ) from error
+            time.sleep(0.25 * 2**attempt)
+            attempt += 1
+    return load_tudataset(path, return_X_y=return_X_y, target=target, max_bytes=max_bytes)

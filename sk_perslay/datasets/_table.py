@@ -1,0 +1,163 @@
+"""Parse one text file of a TU data set, however it was saved."""
+
+import codecs
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from .._core.arrays import Array, first_nonfinite
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?", re.ASCII)
+_MISSING = {"", "nan", "n/a", "#n/a", "null", "?", "inf", "-inf", "+inf"}
+_BLANK = ' \t,;"'
+_EXACT = 2**53
+_MAX_TITLES = 5
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def _decode(name: str, data: bytes) -> str:
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.")
+    return text.replace("\u00a0", " ").replace("\u2212", "-").rstrip("\x1a")
+
+
+class Table:
+    """The rows of a file, without blank lines, comments and the header. Errors name the line."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name = name
+        self._text = _decode(name, data)
+        self._skip = 0
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        lines = ((number, line.strip()) for number, line in enumerate(io.StringIO(self._text), 1))
+        return islice(((n, line) for n, line in lines if line.strip(_BLANK) and line[0] != "#"), self._skip, None)
+
+    def error(self, row: int, cause: str) -> ValueError:
+        """Return the error for a row, or for the end of the file if there is no such row."""
+        end = (self._text.rstrip().count("\n") + 1, "")
+        number, line = next(islice(self._lines(), row, None), end)
+        return ValueError(f"{self.name}, line {number}{f' ({line[:60]!r})' if line else ''}: {cause}")
+
+    def _fields(self, row: int, line: str) -> list[str]:
+        delimiter = next((mark for mark in ";\t," if mark in line), ",")
+        if delimiter == "\t" and re.search(r",\s|\s,", line):
+            delimiter = ","
+        try:
+            fields = next(csv.reader([line.rstrip(" \t,;")], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise self.error(row, f"the line cannot be read ({error}).") from None
+        fields = [field.strip() for field in fields]
+        if delimiter != "," or '"' in line:
+            return [field.replace(",", ".") if _DECIMAL_COMMA.fullmatch(field) else field for field in fields]
+        words = fields[0].split()
+        return words if len(fields) == 1 and all(map(is_number, words)) else fields
+
+    def _rows(self) -> list[list[str]]:
+        rows = [self._fields(row, line) for row, (_, line) in enumerate(self._lines())]
+        for row, fields in enumerate(rows):
+            if len(fields) != len(rows[0]):
+                cause = f"{len(fields)} value(s), where the first row has {len(rows[0])}."
+                raise self.error(row, f"{cause} Is the file cut short, or a separator missing?")
+        return rows
+
+    def _skip_titles(self) -> None:
+        """Pass over the leading lines that hold only words."""
+        self._skip = 0
+        for row, (_, line) in enumerate(islice(self._lines(), _MAX_TITLES + 1)):
+            fields = self._fields(row, line)
+            holds_data = any(is_number(field) or field.lower() in _MISSING - {""} for field in fields)
+            if holds_data or not re.match(r'[\s",;]*[^\W\d]', line):
+                self._skip = row
+                return
+
+    def _quick_numbers(self) -> Array | None:
+        number, line = next(self._lines(), (0, ""))
+        if not line:
+            return np.empty((0, 0))
+        if ";" in self._text and "," in self._text:
+            return None
+        delimiter = next((mark for mark in ";," if mark in line), None)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                source = io.StringIO(self._text)
+                return np.loadtxt(source, delimiter=delimiter, skiprows=number - 1, ndmin=2, comments=None)
+        except ValueError:
+            return None
+
+    def numbers(self) -> Array:
+        """Return the rows as finite floats."""
+        self._skip_titles()
+        values = self._quick_numbers()
+        if values is None:
+            rows = self._rows()
+            for row, fields in enumerate(rows):
+                if (word := next((field for field in fields if not is_number(field)), None)) is not None:
+                    raise self.error(row, f"{word!r} is not a number. Correct it.")
+            values = np.array(rows, dtype=np.float64)
+        if (bad := first_nonfinite(values)) is not None:
+            raise self.error(bad, "a value is missing or infinite. Replace it with a finite number.")
+        return values
+
+    def ids(self, n_columns: int, largest: int, reason: str) -> Array:
+        """Return rows of ids between 1 and ``largest``, counted from 0."""
+        values = self.numbers()
+        if len(values) and values.shape[1] != n_columns:
+            raise self.error(0, f"{values.shape[1]} value(s), where each line needs {n_columns}.")
+        for wrong, cause in (
+            (values != np.rint(values), "an id must be a whole number."),
+            (values < 1, "ids count from 1. Add 1 to every id if yours count from 0."),
+            (values > largest, f"the id is out of range, since {reason}."),
+        ):
+            if wrong.any():
+                raise self.error(int(np.argwhere(wrong)[0, 0]), cause)
+        return values.astype(np.int64).reshape(-1, n_columns) - 1
+
+    def labels(self) -> Array:
+        """Return rows of integers, else of floats, else of words.
+
+        Words above numbers are a header. A header above words is left for the caller to recognise.
+        """
+        self._skip_titles()
+        values = self._quick_numbers()
+        if values is None or not np.isfinite(values).all() or np.abs(values).max(initial=0) >= _EXACT:
+            rows = self._rows()
+            if not all(is_number(field) for fields in rows for field in fields):
+                return self._words()
+            values = np.array(rows, dtype=np.float64)
+            if np.abs(values).max() >= _EXACT:
+                return np.array(rows)
+        return values.astype(np.int64) if (values == np.rint(values)).all() else values
+
+    def _words(self) -> Array:
+        self._skip = 0
+        rows = self._rows()
+        for row, fields in enumerate(rows):
+            if any(field.lower() in _MISSING for field in fields):
+                raise self.error(row, "a label is missing. Give it a value.")
+        numeric = np.array([[is_number(field) for field in fields] for fields in rows[1:]])
+        for column in numeric.T if len(numeric) else ():
+            if 0.5 < column.mean() < 1:
+                raise self.error(int(np.argmin(column)) + 1, "a word stands among numeric labels. Correct it.")
+        return np.array(rows)
+
+    def drop_header(self) -> None:
+        self._skip += 1

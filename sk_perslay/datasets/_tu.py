@@ -1,0 +1,120 @@
+"""Put the files of a TU data set together into graphs and targets."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from .._core.arrays import Array, to_offsets
+from .._core.checks import check_int, check_option
+from ..containers._assemble import assemble
+from ._files import read_files
+from ._table import Table
+
+MAX_BYTES = 4 * 2**30
+_HEADERS = {"label", "labels", "class", "classes", "target", "y", "graph_label", "graph_labels", "category"}
+
+
+def _column(table: Table, kind: str, n_rows: int, reason: str) -> Array:
+    """Read the labels or attributes of all nodes or edges."""
+    values = table.labels() if kind.endswith("labels") else table.numbers()
+    if values.dtype.kind == "U" and len(values) == n_rows + 1 and not (values[1:] == values[0]).all(1).any():
+        table.drop_header()
+        values = values[1:]
+    if len(values) != n_rows:
+        raise table.error(n_rows, f"the file has {len(values)} rows, but {reason}. Is one of them cut short?")
+    return values.astype(str) if values.dtype.kind == "f" and kind.endswith("labels") else values
+
+
+def _targets(table: Table, kind: str, indicator: Table) -> Array:
+    values = table.labels() if kind == "graph_labels" else table.numbers()
+    if values.dtype.kind == "U" and len(values) > 1 and not (values[1:] == values[0]).all(1).any():
+        if set(np.char.lower(values[0])) & _HEADERS:
+            table.drop_header()
+            values = values[1:]
+        elif len(values) > indicator.numbers().max(initial=0):
+            raise table.error(0, "this may be a header, or a label if the last graph is empty. Call a header 'label'.")
+    if not len(values):
+        raise table.error(0, "the file is empty. It needs one line per graph.")
+    return values[:, 0] if values.shape[1] == 1 else values
+
+
+def _check_complete(table: Table, ends: Array, graph_of: Array, n_nodes: Array) -> None:
+    """Notice an edge file that was cut short, as far as its content can show that."""
+    if not len(ends):
+        return
+    edge_graph = graph_of[ends[:, 0]]
+    # Listed in both directions, a graph's edges cancel in this sum.
+    sign = np.sign(ends[:, 1] - ends[:, 0]).astype(np.float64)
+    one_way = np.bincount(edge_graph, sign * (ends.sum(1) % 1021 + 1), len(n_nodes)) != 0
+    last = edge_graph[-1]
+    if one_way[last] and one_way.sum() == 1 and (edge_graph != last).any():
+        cause = f"graph {last + 1} has an edge in one direction, and the graphs before it list both."
+        raise table.error(len(ends) - 1, f"{cause} The file looks cut short.")
+    bare = (np.bincount(edge_graph, minlength=len(n_nodes)) == 0) & (n_nodes > 1)
+    if bare[last:].sum() > 1 and not bare[:last].any():
+        warnings.warn(f"{table.name} has no edges after graph {last + 1}. Is it cut short?", stacklevel=3)
+
+
+def load_tudataset(
+    path: str | os.PathLike[str], *, return_X_y: bool = False, target: str = "auto", max_bytes: int = MAX_BYTES
+) -> Any:
+    """Read a data set in the TU Dortmund text format.
+
+    There is one sample for every line of the target file, graphs without nodes too. A fault
+    raises `ValueError` with the file, the line and the cause.
+
+    Parameters
+    ----------
+    path : path
+        A zip, which is read in place, or a folder.
+    return_X_y : bool
+    target : {"auto", "labels", "attributes"}
+        Take the target from ``NAME_graph_labels.txt``, or a regression target from
+        ``NAME_graph_attributes.txt``. "auto" prefers the labels.
+    max_bytes : int
+        Refuse, before reading, files that are larger than this together when unpacked.
+
+    Returns
+    -------
+    Bunch or tuple
+        ``data`` (`Graphs`), ``target`` (as given in the file) and ``name``; or the first two.
+    """
+    check_option("target", target, ("auto", "labels", "attributes"))
+    name, files = read_files(Path(path).expanduser(), check_int("max_bytes", max_bytes))
+    kinds = ["graph_labels", "graph_attributes"] if target == "auto" else [f"graph_{target}"]
+    kind = next((kind for kind in kinds if kind in files), None)
+    if kind is None:
+        raise ValueError(f"{path} has no file {name}_{kinds[0]}.txt, which gives the targets.")
+    labels, indicator, edges = (Table(*files.pop(key)) for key in (kind, "graph_indicator", "A"))
+
+    y = _targets(labels, kind, indicator)
+    graph_of = indicator.ids(1, len(y), f"{labels.name} has {len(y)} graphs")[:, 0]
+    node_count = f"{indicator.name} has {len(graph_of)} nodes"
+    ends = edges.ids(2, len(graph_of), node_count)
+    edge_graph = graph_of[ends[:, 0]]
+    if len(crossing := np.flatnonzero(edge_graph != graph_of[ends[:, 1]])):
+        first, second = graph_of[ends[crossing[0]]] + 1
+        raise edges.error(int(crossing[0]), f"the edge joins graph {first} to graph {second}. Correct or remove it.")
+    n_nodes = np.bincount(graph_of, minlength=len(y))
+    _check_complete(edges, ends, graph_of, n_nodes)
+    if not n_nodes[-1]:
+        warnings.warn(
+            f"The last graph of {labels.name} has no nodes. If the first line of that file is a header, "
+            f"or {indicator.name} is cut short, the labels are misread.",
+            stacklevel=2,
+        )
+
+    order = np.argsort(graph_of, kind="stable")
+    number = np.empty_like(order)
+    number[order] = np.arange(len(order)) - to_offsets(n_nodes)[graph_of[order]]
+    fields = {}
+    for key in files.keys() & {"node_labels", "node_attributes"}:
+        fields[key] = _column(Table(*files[key]), key, len(order), node_count)[order]
+    for key in files.keys() & {"edge_labels", "edge_attributes"}:
+        fields[key] = _column(Table(*files[key]), key, len(ends), f"{edges.name} has {len(ends)}")
+    graphs = assemble(n_nodes, edge_graph, number[ends], **{k: v for k, v in fields.items() if len(v)})
+    return (graphs, y) if return_X_y else Bunch(data=graphs, target=y, name=name)

@@ -1,0 +1,7 @@
+"""Steps that turn each graph into a vector of fixed length."""
+
+from ._pooled import PooledAttributes
+from ._spectral import HeatKernelQuantiles, LaplacianSpectrum
+from ._weisfeiler_leman import WeisfeilerLemanCounts
+
+__all__ = ["HeatKernelQuantiles", "LaplacianSpectrum", "PooledAttributes", "WeisfeilerLemanCounts"]

@@ -1,0 +1,184 @@
+"""Diagrams that tell apart whatever the k-FWL test tells apart."""
+
+from itertools import combinations, permutations
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.arrays import Array, to_offsets
+from .._core.checks import check_flag, check_int, check_real
+from .._core.colours import refine_nodes
+from .._core.hashing import hash_rows
+from .._core.parallel import run_tasks
+from .._core.state import public
+from .._core.step import Step
+from ..containers import Diagrams, Graphs, as_graphs
+from ._gudhi import ordinary_pairs
+from ._refinement import initial_colours, refine_tuples
+
+
+def _subsets(n: int, size: int) -> Array:
+    return np.array(list(combinations(range(n), size)), dtype=np.int64).reshape(-1, size)
+
+
+def _count_distinct(colours: list[Array]) -> int:
+    return len(np.unique(np.concatenate([np.unique(part) for part in colours])))
+
+
+@public
+class FWLPersistence(Step):
+    """Turn graphs into diagrams that differ whenever the k-FWL test tells the graphs apart.
+
+    The k-tuples of nodes are coloured by k-FWL refinement (for ``k=1``, ordinary colour
+    refinement), and each set of k nodes by the colours of its orderings. The complex holds all
+    sets of up to k nodes; those of size k enter at their colour's number and the rest at 0. A
+    graph with fewer than k nodes is coloured as one set. The channels are H0 to H(k-1).
+
+    The guarantee holds among the graphs seen in fit. Colours unseen there share one reserved
+    number, so new graphs may collide. Isomorphic graphs always get equal diagrams. Colours are
+    64-bit hashes, and their numbers have no metric meaning: this shows expressivity, not stability.
+
+    Parameters
+    ----------
+    k : int
+    use_labels : bool
+        Start from the node labels, if the training graphs have them.
+    max_tuples : float
+        Refuse graphs with more k-tuples than this, all together. A tuple takes 16 bytes.
+    max_work : float
+        Refuse graphs for which a round takes more steps than this, at ``k * n**(k + 1)`` each.
+    n_jobs : int, optional
+        Threads.
+    verbose : bool
+        Show progress.
+
+    Attributes
+    ----------
+    n_rounds_ : int
+        The rounds after which the number of colours, over all training graphs, stopped growing.
+    colours_ : ndarray
+        The sorted hashes of the sets' colours. Entry ``i`` has the number ``i + 1``. The next
+        number is the reserved one, and the one after it stands for an infinite death.
+    """
+
+    def __init__(
+        self,
+        k: int = 2,
+        *,
+        use_labels: bool = True,
+        max_tuples: float = 5e7,
+        max_work: float = 2e10,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.k = k
+        self.use_labels = use_labels
+        self.max_tuples = max_tuples
+        self.max_work = max_work
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _dependence(self) -> str:
+        return "numbers the colours that it finds in the sample"
+
+    def _check_size(self, graphs: Graphs, k: int) -> None:
+        with np.errstate(over="ignore"):
+            tuples = graphs.n_nodes.astype(np.float64) ** k
+            sizes = {"max_tuples": tuples.sum(), "max_work": k * (tuples * graphs.n_nodes).sum() * (k > 1)}
+        for name, size in sizes.items():
+            if size > check_real(name, getattr(self, name), ends="(]"):
+                largest = int(graphs.n_nodes.argmax())
+                raise ValueError(
+                    f"{k}-FWL on these graphs comes to {size:.1e}, above {name}={getattr(self, name):.1e}. "
+                    f"The largest is {graphs._name(largest)}, with {graphs.n_nodes[largest]} nodes. "
+                    f"Lower k, use smaller graphs, or raise {name}."
+                )
+
+    def _tuple_colours(self, graphs: Graphs, k: int, labelled: bool, n_rounds: int | None) -> tuple[list[Array], int]:
+        """Refine for ``n_rounds``, or else until the joint number of colours is stable."""
+        self._check_size(graphs, k)
+        labels = np.zeros(graphs.node_offsets[-1], np.uint64)
+        if labelled and len(labels):
+            if graphs.node_labels is None:
+                raise ValueError("The graphs have no node labels, and those in fit had. Give them labels.")
+            labels = hash_rows(graphs.node_labels)
+        edges = np.split(graphs.edges, graphs.edge_offsets[1:-1])
+        colours = np.split(labels, graphs.node_offsets[1:-1])[: len(graphs)]
+        n_nodes = graphs.n_nodes.tolist()
+
+        def advance(g: int, first: bool) -> Array:
+            out = np.empty(n_nodes[g] ** k, np.uint64)
+            if first:
+                initial_colours(edges[g], colours[g], k, out)
+            elif k == 1:
+                refine_nodes(edges[g], colours[g], out)
+            else:
+                refine_tuples(n_nodes[g], k, colours[g], out)
+            return out
+
+        def advance_all(first: bool) -> list[Array]:
+            tasks = [(g, first) for g in range(len(graphs))]
+            return run_tasks(advance, tasks, n_jobs=self.n_jobs, progress="refinement" if self.verbose else None)
+
+        colours = advance_all(True) if k > 1 else colours
+        rounds, count = 0, _count_distinct(colours) if n_rounds is None else 0
+        while rounds != n_rounds:
+            refined = advance_all(False)
+            if n_rounds is None and count == (count := _count_distinct(refined)):
+                break
+            colours, rounds = refined, rounds + 1
+        return colours, rounds
+
+    @staticmethod
+    def _set_colours(n: int, k: int, colours: Array) -> Array:
+        size = min(n, k)
+        if not size:
+            return colours
+        subsets, total = _subsets(n, size), np.uint64(size)
+        for ordering in permutations(range(size)):
+            # With fewer than k nodes, the last one fills the remaining positions.
+            positions = [*ordering, *ordering[-1:] * (k - size)]
+            total = total + colours[subsets[:, positions] @ n ** np.arange(k)]
+        return np.asarray(total)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the number of rounds and the colours."""
+        k, graphs = check_int("k", self.k), as_graphs(X)
+        if not len(graphs):
+            raise ValueError("FWLPersistence needs at least one graph to fit.")
+        labelled = check_flag("use_labels", self.use_labels) and graphs.node_labels is not None
+        colours, self.n_rounds_ = self._tuple_colours(graphs, k, labelled, None)
+        sets = [self._set_colours(n, k, part) for n, part in zip(graphs.n_nodes.tolist(), colours)]
+        self.colours_, self._k, self._labelled = np.unique(np.concatenate(sets)), k, labelled
+        return self
+
+    def _channels(self, n: int, colours: Array) -> list[Array]:
+        import gudhi
+
+        sets, known = self._set_colours(n, self._k, colours), len(self.colours_)
+        place = np.searchsorted(self.colours_, sets)
+        seen = (place < known) & (np.append(self.colours_, np.uint64(0))[place] == sets)
+        tree = gudhi.SimplexTree()
+        if size := min(n, self._k):
+            if size > 1:
+                faces = _subsets(n, size - 1)
+                tree.insert_batch(faces.T, np.zeros(len(faces)))
+            tree.insert_batch(_subsets(n, size).T, np.where(seen, place, known) + 1.0)
+        channels = [np.array(sorted(pairs)).reshape(-1, 2) for pairs in ordinary_pairs(tree, self._k)]
+        return [np.minimum(points, known + 2.0) for points in channels]
+
+    def transform(self, X: Any) -> Diagrams:
+        """Return the diagrams, each channel sorted."""
+        check_is_fitted(self)
+        graphs = as_graphs(X)
+        colours, _ = self._tuple_colours(graphs, self._k, self._labelled, self.n_rounds_)
+        tasks = list(zip(graphs.n_nodes.tolist(), colours))
+        results = run_tasks(self._channels, tasks, n_jobs=self.n_jobs, progress="persistence" if self.verbose else None)
+        channels = [points for result in results for points in result]
+        return Diagrams._trusted(
+            points=np.concatenate([np.empty((0, 2)), *channels]),
+            offsets=to_offsets([len(points) for points in channels]),
+            channels=[f"H{dimension}" for dimension in range(self._k)],
+            features=np.empty((len(graphs), 0)),
+        )

@@ -2,7 +2,7 @@
 
 LLVM's own vectoriser keeps the accumulators of our inner loops in memory and gives up on rows
 as short as ours. These are LLVM's generic vectors, which it maps to whatever the processor has.
-A vector has 16 lanes of float64 or 8 of float32, and supports ``+``, ``-``, ``*`` and ``abs``.
+A vector has 16 lanes of float64 or 8 of float32, and supports ``+``, ``-``, ``*``, ``/`` and ``abs``.
 """
 
 import operator
@@ -107,6 +107,30 @@ def exp2(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def log(typing: Any, vector: Any) -> Any:
+    """Return ln x for finite float32 x >= 1, to 2e-7 relative."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floats, ints = args[0].type, ir.VectorType(ir.IntType(32), FLOAT_LANES)
+
+        def constant(value: float) -> Any:
+            return floats([value] * FLOAT_LANES)
+
+        # x = 2**e * m with m between sqrt(1/2) and sqrt(2), and ln m = 2 artanh((m - 1) / (m + 1)).
+        bits, shift = builder.bitcast(args[0], ints), ints([23] * FLOAT_LANES)
+        exponent = builder.ashr(builder.sub(bits, ints([0x3F3504F3] * FLOAT_LANES)), shift)
+        mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), floats)
+        ratio = builder.fdiv(builder.fsub(mantissa, constant(1.0)), builder.fadd(mantissa, constant(1.0)))
+        square, result = builder.fmul(ratio, ratio), constant(2 / 7)
+        for term in (2 / 5, 2 / 3, 2.0):
+            result = builder.fadd(builder.fmul(result, square), constant(term))
+        whole = builder.fmul(builder.sitofp(exponent, floats), constant(0.6931471806))
+        return builder.fadd(whole, builder.fmul(result, ratio))
+
+    return vector(vector), build
+
+
+@intrinsic
 def _absolute(typing: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         name = f"llvm.fabs.v{vector.lanes}f{vector.dtype.bitwidth}"
@@ -137,3 +161,4 @@ def _define_operator(function: Callable[..., Any], instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

@@ -1,0 +1,232 @@
+"""Unions of steps, and the ready-made pipelines."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from ._core.state import public
+from ._core.step import Step
+from .containers import Diagrams, Filtrations, as_diagrams, as_graphs
+from .features import PooledAttributes, WeisfeilerLemanCounts
+from .filtrations import AttributeFiltration, HeatKernelSignature, LabelFiltration, NodeFiltration
+from .persistence import GraphPersistence
+
+
+def _first_step(transformer: Any) -> Any:
+    while isinstance(transformer, Pipeline):
+        transformer = transformer.steps[0][1]
+    return transformer
+
+
+def _as_part(name: str, transformer: Any, output: Any) -> Filtrations | Diagrams:
+    if isinstance(output, Filtrations | Diagrams):
+        return output
+    if getattr(output, "ndim", None) != 2:
+        return as_diagrams(output)
+    matrix = np.array(output.toarray() if sp.issparse(output) else output, dtype=np.float64)
+    try:
+        names = (transformer[-1] if isinstance(transformer, Pipeline) else transformer).get_feature_names_out()
+    except AttributeError:
+        names = [f"x{column}" for column in range(matrix.shape[1])]
+    try:
+        return Diagrams._from_features(matrix, list(names))
+    except ValueError as error:
+        raise ValueError(f"In the output of {name!r}: {error}") from None
+
+
+@public
+class ChannelUnion(Step):
+    """Apply several transformers to the same samples, and keep their outputs apart.
+
+    Either all give `Filtrations`, and so does the union; or each gives `Diagrams` or a feature
+    matrix, and the union gives `Diagrams` with features. Names get the prefix ``name__``.
+
+    Parameters
+    ----------
+    transformer_list : list of (str, transformer)
+        A transformer may be a `Pipeline`, another union, or "drop". As in ``FeatureUnion``,
+        ``set_params`` reaches it by its name.
+
+    Attributes
+    ----------
+    transformers_ : list of (str, transformer)
+        The fitted clones.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from sk_perslay import HeatKernelSignature, NodeFiltration
+    >>> union = ChannelUnion([("heat", HeatKernelSignature()), ("local", NodeFiltration())])
+    >>> union.fit_transform([nx.path_graph(3)]).names
+    ('heat__hks(t=10)', 'local__degree')
+    """
+
+    def __init__(self, transformer_list: Sequence[tuple[str, Any]]) -> None:
+        self.transformer_list = transformer_list
+
+    def _named(self) -> dict[str, Any]:
+        try:
+            return dict(self.transformer_list)
+        except (TypeError, ValueError):
+            return {}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the arguments, and with ``deep`` each transformer and its arguments."""
+        params = super().get_params(deep=False)
+        for name, transformer in self._named().items() if deep else ():
+            params[name] = transformer
+            if hasattr(transformer, "get_params"):
+                params.update({f"{name}__{key}": value for key, value in transformer.get_params().items()})
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set arguments, replace a transformer by its name, or set ``name__argument``."""
+        self.transformer_list = params.pop("transformer_list", self.transformer_list)
+        if params.keys() & self._named().keys():
+            self.transformer_list = [(name, params.pop(name, old)) for name, old in self.transformer_list]
+        return super().set_params(**params)
+
+    def _check_params(self) -> list[tuple[str, Any]]:
+        named = self._named()
+        if not named or len(named) != len(self.transformer_list):
+            raise ValueError("transformer_list must be a list of (name, transformer) pairs with distinct names.")
+        for name, transformer in named.items():
+            if not isinstance(name, str) or "__" in name or name == "transformer_list":
+                raise ValueError(f"{name!r} cannot name a transformer. Use a string without '__'.")
+            if transformer != "drop" and not (hasattr(transformer, "fit") and hasattr(transformer, "transform")):
+                raise TypeError(f"{name!r} is {transformer!r}. It must be a transformer or 'drop'.")
+        if not (kept := [(name, transformer) for name, transformer in named.items() if transformer != "drop"]):
+            raise ValueError("Every transformer is 'drop'. Keep at least one.")
+        return kept
+
+    def _branches(self) -> list[Any]:
+        return [transformer for _, transformer in getattr(self, "transformers_", None) or self._check_params()]
+
+    def _takes_converted(self) -> bool:
+        return all(self._wants_graphs(transformer) for transformer in self._branches())
+
+    @staticmethod
+    def _wants_graphs(transformer: Any) -> bool:
+        first = _first_step(transformer)
+        return isinstance(first, Step) and first._takes_converted()
+
+    def _apply(self, transformers: list[tuple[str, Any]], X: Any, y: Any, fit: bool) -> Filtrations | Diagrams:
+        graphs, parts = None, {}
+        for name, transformer in transformers:
+            if self._wants_graphs(transformer) and graphs is None:
+                graphs = as_graphs(X)  # Once, not in every branch.
+            data = graphs if self._wants_graphs(transformer) else X
+            if fit and hasattr(transformer, "fit_transform"):
+                output = transformer.fit_transform(data, y)
+            else:
+                output = (transformer.fit(data, y) if fit else transformer).transform(data)
+            parts[name] = _as_part(name, transformer, output)
+            if len(parts[name]) != len(X):
+                raise ValueError(f"{name!r} returned {len(parts[name])} samples for {len(X)}. It must keep them all.")
+        filtrations = {name: part for name, part in parts.items() if isinstance(part, Filtrations)}
+        diagrams = {name: part for name, part in parts.items() if isinstance(part, Diagrams)}
+        if filtrations and diagrams:
+            raise ValueError(
+                f"{next(iter(filtrations))!r} gives filtrations and {next(iter(diagrams))!r} does not. "
+                "End the first with a persistence step, as in make_pipeline(filtration, GraphPersistence())."
+            )
+        return Filtrations._join(filtrations) if filtrations else Diagrams._join(diagrams)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Filtrations | Diagrams:
+        """Fit a clone of each transformer, and join their outputs."""
+        transformers = [(name, clone(transformer)) for name, transformer in self._check_params()]
+        output = self._apply(transformers, X, y, fit=True)
+        self.transformers_ = transformers
+        return output
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit a clone of each transformer."""
+        self.fit_transform(X, y)
+        return self
+
+    def transform(self, X: Any) -> Filtrations | Diagrams:
+        """Join the outputs of the fitted transformers."""
+        check_is_fitted(self)
+        return self._apply(self.transformers_, X, None, fit=False)
+
+
+def make_graph_classifier(*, random_state: Any = None, n_jobs: int | None = None) -> Pipeline:
+    """Return the recommended pipeline from graphs to labels.
+
+    It uses node labels and attributes where the training graphs have them. The step "inputs" is
+    a `ChannelUnion` of "diagrams" (extended persistence of the heat kernel, degree, closeness,
+    and smoothed labels and attributes), "wl" and "pooled". The step "classifier" is a
+    `PerslayClassifier`.
+
+    Parameters
+    ----------
+    random_state : int, RandomState or None
+    n_jobs : int, optional
+        Threads for the filtrations and the diagrams.
+    """
+    from .estimators import PerslayClassifier
+
+    filtrations = ChannelUnion(
+        [
+            ("heat", HeatKernelSignature([1.0, 10.0], n_jobs=n_jobs)),
+            ("degree", NodeFiltration("log_degree", steps=[0, 2])),
+            ("closeness", NodeFiltration("closeness", n_jobs=n_jobs)),
+            ("labels", LabelFiltration(5, steps=2, missing="skip")),
+            ("attributes", AttributeFiltration(steps=1, max_columns=20, missing="skip")),
+        ]
+    )
+    inputs = ChannelUnion(
+        [
+            ("diagrams", Pipeline([("filtrations", filtrations), ("persistence", GraphPersistence(n_jobs=n_jobs))])),
+            ("wl", WeisfeilerLemanCounts(3, n_features=2048)),
+            ("pooled", PooledAttributes()),
+        ]
+    )
+    classifier = PerslayClassifier(
+        n_components=16,
+        learn_transform=False,
+        standardize="relevance",
+        width=128,
+        dropout=0.3,
+        input_dropout=0.4,
+        label_smoothing=0.1,
+        max_epochs=20,
+        random_state=random_state,
+    )
+    return Pipeline([("inputs", inputs), ("classifier", classifier)])
+
+
+def make_paper_classifier(t: float = 10.0, *, random_state: Any = None) -> Pipeline:
+    """Return the model of "How well does Persistent Homology generalize on graphs?".
+
+    The heat kernel at time ``t`` gives ordinary and extended diagrams, signed and merged into
+    one, which is scaled to the unit square. 100 Gaussians of width 0.1 start at random and are
+    pooled by the mean. Two hidden layers of 128 have no biases. Adam at 1e-3 minimises the
+    margin loss with gamma 1, for 3000 epochs in batches of 64. The steps are "filtration",
+    "persistence" and "classifier".
+    """
+    from .estimators import PerslayClassifier
+
+    classifier = PerslayClassifier(
+        n_components=100,
+        tau=0.1,
+        pooling="mean",
+        init="uniform",
+        standardize=False,
+        bias=False,
+        dropout=0.0,
+        input_dropout=0.0,
+        weight_decay=0.0,
+        loss="margin",
+        lr=1e-3,
+        lr_schedule="constant",
+        max_epochs=3000,
+        random_state=random_state,
+    )
+    persistence = GraphPersistence("both", merge=True, orientation="signed")
+    return Pipeline([("filtration", HeatKernelSignature(t)), ("persistence", persistence), ("classifier", classifier)])

@@ -1,0 +1,86 @@
+"""The two bounds that are computed from a network's weights."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array
+from ..bounds import Bound, margin_loss
+from ..bounds._paper import theorem1
+from ..bounds._records import Network
+from ..bounds._rigorous import rigorous
+from ..estimators import PerslayClassifier
+from ..estimators._classifier import fingerprint
+from ..estimators._embedding import has_placed_centers
+from ..estimators._net import PerslayNet
+from ..nn._describe import describe
+
+_PREDICTOR = "this network"
+_NO_GUARANTEE = (
+    "Theorem 1 hides a constant and can fail as printed, so it is an indicator only. "
+    "For a guarantee use CertifiedClassifier or kind='rigorous'."
+)
+
+
+def _described(net: PerslayNet, kind: str) -> Network:
+    try:
+        return net.describe()
+    except NotImplementedError as error:
+        raise ValueError(
+            f"The {kind!r} bound does not cover {error}. It covers the transforms gaussian, tent, triangle, "
+            "landscape and line; the weights constant, power and sigmoid; and every pooling but topk. "
+            "CertifiedClassifier covers any model."
+        ) from None
+
+
+def theorem1_bound(net: PerslayNet, margins: Array, delta: float, n_candidates: int) -> Bound:
+    gamma = net.settings["gamma"]
+    loss, m = margin_loss(margins, gamma), len(margins)
+    log_raw, terms = theorem1(_described(net, "theorem1"), loss=loss, m=m, gamma=gamma, delta=delta / n_candidates)
+    value = math.exp(min(log_raw, 0))
+    return Bound("theorem1", value, log_raw, loss, m, delta, n_candidates, _PREDICTOR, (_NO_GUARANTEE,), terms)
+
+
+def _seen_in_sample(net: PerslayNet) -> list[str]:
+    """List what was fitted before training on the very sample that the bound counts."""
+    settings, limits = net.settings, net.input_map
+    if settings["prior_fraction"] > 0:
+        return []
+    unlimited = np.full(len(limits.channels), np.inf)
+    with np.errstate(invalid="ignore"):
+        channels = describe(net.module_, unlimited, unlimited, limits.feature_low, limits.feature_high).channels
+    sizes = [[*c.transform.ranges, c.transform.lipschitz, c.weight.sup, c.weight.lipschitz] for c in channels]
+    placed = settings["init"] == "kmeans" and has_placed_centers(net.module_.perslay.transform)
+    faults = [
+        (settings["scale_diagrams"], "The scaling of the diagrams was", "scale_diagrams=False"),
+        (placed, "The centres were", "init='grid'"),
+        (settings["standardize"], "The standardisation was", "standardize=False"),
+        (not np.isfinite(sizes).all(), "The largest coordinate was", "the Gaussian with a constant weight"),
+        (any(math.isinf(c.pooling.A1) for c in channels), "The largest number of points was", "pooling='mean'"),
+        (limits.feature_names, "The range of the features was", "no features"),
+    ]
+    return [
+        f"{what} taken from the bound's own sample. Set prior_fraction above 0, or use {fix}."
+        for failed, what, fix in faults
+        if failed
+    ]
+
+
+def network_bound(model: PerslayClassifier, kind: str, delta: float, n_candidates: int, reasons: list[str]) -> Bound:
+    """Bound a fitted classifier from what its fit recorded. ``reasons`` are the faults of its input."""
+    net, evidence = model.net_, model._evidence_
+    if fingerprint(net) != evidence["fingerprint"]:
+        raise ValueError("The network's weights changed after fit, so its recorded margins are stale. Fit it again.")
+    margins: Any = evidence["margins"]
+    if kind == "theorem1":
+        return theorem1_bound(net, margins, delta, n_candidates)
+    network, gamma = _described(net, kind), net.settings["gamma"]
+    loss, m = margin_loss(margins, gamma), len(margins)
+    value, log_raw, terms = rigorous(
+        network, dist_sq=evidence["dist_sq"], loss=loss, m=m, gamma=gamma, delta=delta / n_candidates
+    )
+    reasons = [*reasons, *_seen_in_sample(net)]
+    if evidence["fixed_parts_moved"]:
+        reasons.append("A callback changed a part of the network that the bound takes as fixed. Remove it.")
+    return Bound(kind, value, log_raw, loss, m, delta, n_candidates, _PREDICTOR, tuple(reasons), terms)

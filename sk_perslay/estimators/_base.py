@@ -13,12 +13,12 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from .._core.arrays import Array
 from .._core.checks import check_flag, check_int, check_option, check_real
-from ..containers import Diagrams, as_diagrams
+from ..containers import Diagrams
 from ..nn import PerslayNetwork, SumPooling
 from ._checkpoint import Checkpointer, plain_history
 from ._dataset import DiagramDataset
 from ._embedding import POOLINGS, EmbeddingEstimator, place_centers, raw_embedding
-from ._input_map import InputMap
+from ._input_map import InputMap, read_input
 from ._net import PerslayNet, build_net, build_network
 from ._runtime import EpochBar, fixed_threads, noting_interrupts, resolve_device
 from ._standardize import standardization
@@ -43,7 +43,7 @@ def _split(n_samples: int, settings: dict[str, Any], rng: np.random.Generator) -
 
 
 def _prepare(
-    diagrams: Diagrams, targets: Array, settings: dict[str, Any], labels: Array | None, seed: int, rng: np.random.Generator
+    diagrams: Diagrams, targets: Array, settings: dict[str, Any], labels: Array | None, seed: int
 ) -> tuple[InputMap, PerslayNetwork]:
     """Fit all that comes before training, and return the untrained network."""
     clip = settings["prior_fraction"] > 0
@@ -53,7 +53,7 @@ def _prepare(
     )
     columns = targets if labels is None else np.eye(len(labels))[targets]
     network = build_network(settings, input_map, columns.shape[1], seed)
-    place_centers(network.perslay, settings, input_map.to_batch(diagrams), rng)
+    place_centers(network.perslay, settings, input_map.to_batch(diagrams), np.random.default_rng([seed, 0, 2]))
     if settings["standardize"]:
         inputs = raw_embedding(network.perslay, input_map, diagrams)
         relevance = columns if settings["standardize"] == "relevance" else None
@@ -108,7 +108,7 @@ class PerslayEstimator(EmbeddingEstimator):
         return {**settings, "prior_fraction": 0.0}
 
     def _read_training_data(self, X: Any, y: Array, sample_weight: Any) -> tuple[Diagrams, Array]:
-        diagrams = as_diagrams(X, self.essential)
+        diagrams = read_input(X, self.essential)
         if len(diagrams) != len(y):
             raise ValueError(f"X has {len(diagrams)} samples and y has {len(y)}. Give one target per sample.")
         if not diagrams.channels and not diagrams.feature_names:
@@ -138,8 +138,7 @@ class PerslayEstimator(EmbeddingEstimator):
         if self.verbose:
             callbacks.append(EpochBar())
 
-        rng = np.random.default_rng([seed, 0, 1])
-        valid, prior = _split(len(diagrams), settings, rng)
+        valid, prior = _split(len(diagrams), settings, np.random.default_rng([seed, 0, 1]))
         if not weight[~valid].any():
             raise ValueError("The weights of all training samples are zero. At least one must be non-zero.")
         weight = weight / weight[~valid & (weight > 0)].mean()
@@ -148,8 +147,7 @@ class PerslayEstimator(EmbeddingEstimator):
             return diagrams if mask.all() else diagrams[mask]
 
         seen = prior if prior.any() else ~valid & (weight > 0)
-        input_map, network = _prepare(part(seen), targets[seen], settings, labels, seed, rng)
-        input_map.read(diagrams)
+        input_map, network = _prepare(part(seen), targets[seen], settings, labels, seed)
         initial = state_arrays(network)
         trainable = [parameter.requires_grad for parameter in network.parameters()]
         net = build_net(network, settings, input_map, labels, seed, device, callbacks)

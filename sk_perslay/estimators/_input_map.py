@@ -35,6 +35,16 @@ def _rescale(points: Array, offsets: Array, origin: Array, span: Array, low: Arr
                 out[p, j] = min(max((points[p, j] - origin[c]) / span[c], low[c]), high[c])
 
 
+def read_input(X: Any, essential: str | float) -> Diagrams:
+    diagrams = as_diagrams(X, essential)
+    if not len(diagrams):
+        raise ValueError("X has no samples. Pass at least one diagram.")
+    if max(diagrams.features.max(initial=0), -diagrams.features.min(initial=0)) > _FAR:
+        row = int(np.abs(diagrams.features).max(1).argmax())
+        raise ValueError(f"X[{row}] has a feature beyond {_FAR:g}, too large to learn from. Scale it down.")
+    return diagrams
+
+
 @dataclass(frozen=True)
 class InputMap:
     """Scales each channel by one affine map of both coordinates, which keeps the diagonal.
@@ -69,8 +79,7 @@ class InputMap:
         spread = high - low > 1e-12 * np.maximum(np.abs(low), np.abs(high))
         span = np.where(spread & scale, high - low, 1.0)
         limits = [(low - origin) / span, (high - origin) / span, diagrams.features.min(0), diagrams.features.max(0)]
-        with np.errstate(over="ignore"):
-            low, high, feature_low, feature_high = (limit.astype(np.float32).astype(np.float64) for limit in limits)
+        low, high, feature_low, feature_high = (limit.astype(np.float32).astype(np.float64) for limit in limits)
         card = diagrams.n_points.max(0)
         names = (diagrams.channels, diagrams.feature_names)
         return cls(*names, essential, origin, span, low, high, card, feature_low, feature_high, clip, truncate)
@@ -81,9 +90,7 @@ class InputMap:
 
     def read(self, X: Any) -> Diagrams:
         """Convert the input of ``predict``, which must look like that of ``fit``."""
-        diagrams = as_diagrams(X, self.essential)
-        if not len(diagrams):
-            raise ValueError("X has no samples. Pass at least one diagram.")
+        diagrams = read_input(X, self.essential)
         for what, got, seen in (
             ("channels", diagrams.channels, self.channels),
             ("features", diagrams.feature_names, self.feature_names),
@@ -96,9 +103,6 @@ class InputMap:
                     f"{list(got[first : first + 4])} against {list(seen[first : first + 4])}. "
                     "Compute the diagrams with the same fitted steps."
                 )
-        if np.abs(diagrams.features).max(initial=0) > _FAR:
-            row = int(np.abs(diagrams.features).max(1).argmax())
-            raise ValueError(f"X[{row}] has a feature beyond {_FAR:g}, too large to learn from. Scale it down.")
         return diagrams
 
     def kept(self, diagrams: Diagrams) -> Array | None:

@@ -11,10 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array
 from .._core.state import public
-from ..containers import as_diagrams
 from ._base import load_arrays, state_arrays
 from ._embedding import EmbeddingEstimator, build_layer, place_centers, raw_embedding
-from ._input_map import InputMap
+from ._input_map import InputMap, read_input
 from ._runtime import fixed_threads
 
 
@@ -40,16 +39,14 @@ class PerslayVectorizer(TransformerMixin, EmbeddingEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Scale the channels and place the centres."""
         self._forget()
-        settings, diagrams = self._check_params(), as_diagrams(X, self.essential)
-        if not len(diagrams):
-            raise ValueError("X has no samples. Pass at least one diagram.")
+        settings, diagrams = self._check_params(), read_input(X, self.essential)
         seed = int(check_random_state(self.random_state).randint(2**31))
         input_map = InputMap.fit(
             diagrams, essential=settings["essential"], scale=settings["scale_diagrams"], clip=False, truncate=False
         )
         layer = build_layer(settings, len(diagrams.channels), torch.Generator().manual_seed(seed))
         with fixed_threads(1):
-            place_centers(layer, settings, input_map.to_batch(input_map.read(diagrams)), np.random.default_rng(seed))
+            place_centers(layer, settings, input_map.to_batch(diagrams), np.random.default_rng(seed))
         self._settings_, self._input_map_, self.layer_ = settings, input_map, layer
         return self
 

@@ -30,7 +30,9 @@ def _as_part(name: str, transformer: Any, output: Any) -> Filtrations | Diagrams
         return as_diagrams(output)
     matrix = np.array(output.toarray() if sp.issparse(output) else output, dtype=np.float64)
     try:
-        names = (transformer[-1] if isinstance(transformer, Pipeline) else transformer).get_feature_names_out()
+        names = (
+            transformer[-1] if isinstance(transformer, Pipeline) else transformer
+        ).get_feature_names_out()
     except AttributeError:
         names = [f"x{column}" for column in range(matrix.shape[1])]
     try:
@@ -94,18 +96,26 @@ class ChannelUnion(Step):
     def _check_params(self) -> list[tuple[str, Any]]:
         named = self._named()
         if not named or len(named) != len(self.transformer_list):
-            raise ValueError("transformer_list must be a list of (name, transformer) pairs with distinct names.")
+            raise ValueError(
+                "transformer_list must be a list of (name, transformer) pairs with distinct names."
+            )
         for name, transformer in named.items():
             if not isinstance(name, str) or "__" in name or name == "transformer_list":
                 raise ValueError(f"{name!r} cannot name a transformer. Use a string without '__'.")
-            if transformer != "drop" and not (hasattr(transformer, "fit") and hasattr(transformer, "transform")):
+            if transformer != "drop" and not (
+                hasattr(transformer, "fit") and hasattr(transformer, "transform")
+            ):
                 raise TypeError(f"{name!r} is {transformer!r}. It must be a transformer or 'drop'.")
-        if not (kept := [(name, transformer) for name, transformer in named.items() if transformer != "drop"]):
+        if not (
+            kept := [(name, transformer) for name, transformer in named.items() if transformer != "drop"]
+        ):
             raise ValueError("Every transformer is 'drop'. Keep at least one.")
         return kept
 
     def _branches(self) -> list[Any]:
-        return [transformer for _, transformer in getattr(self, "transformers_", None) or self._check_params()]
+        return [
+            transformer for _, transformer in getattr(self, "transformers_", None) or self._check_params()
+        ]
 
     def _takes_converted(self) -> bool:
         return all(self._wants_graphs(transformer) for transformer in self._branches())
@@ -115,7 +125,9 @@ class ChannelUnion(Step):
         first = _first_step(transformer)
         return isinstance(first, Step) and first._takes_converted()
 
-    def _apply(self, transformers: list[tuple[str, Any]], X: Any, y: Any, fit: bool) -> Filtrations | Diagrams:
+    def _apply(
+        self, transformers: list[tuple[str, Any]], X: Any, y: Any, fit: bool
+    ) -> Filtrations | Diagrams:
         graphs, parts = None, {}
         for name, transformer in transformers:
             if self._wants_graphs(transformer) and graphs is None:
@@ -127,7 +139,9 @@ class ChannelUnion(Step):
                 output = (transformer.fit(data, y) if fit else transformer).transform(data)
             parts[name] = _as_part(name, transformer, output)
             if len(parts[name]) != len(X):
-                raise ValueError(f"{name!r} returned {len(parts[name])} samples for {len(X)}. It must keep them all.")
+                raise ValueError(
+                    f"{name!r} returned {len(parts[name])} samples for {len(X)}. It must keep them all."
+                )
         filtrations = {name: part for name, part in parts.items() if isinstance(part, Filtrations)}
         diagrams = {name: part for name, part in parts.items() if isinstance(part, Diagrams)}
         if filtrations and diagrams:
@@ -182,8 +196,11 @@ def make_graph_classifier(*, random_state: Any = None, n_jobs: int | None = None
     )
     inputs = ChannelUnion(
         [
-            ("diagrams", Pipeline([("filtrations", filtrations), ("persistence", GraphPersistence(n_jobs=n_jobs))])),
-            ("wl", WeisfeilerLemanCounts(3, n_features=2048)),
+            (
+                "diagrams",
+                Pipeline([("filtrations", filtrations), ("persistence", GraphPersistence(n_jobs=n_jobs))]),
+            ),
+            ("wl", WeisfeilerLemanCounts(5, n_features=4096)),
             ("pooled", PooledAttributes()),
         ]
     )
@@ -191,7 +208,7 @@ def make_graph_classifier(*, random_state: Any = None, n_jobs: int | None = None
         n_components=16,
         learn_transform=False,
         standardize="relevance",
-        width=128,
+        n_layers=2,
         dropout=0.3,
         input_dropout=0.4,
         label_smoothing=0.1,
@@ -229,4 +246,6 @@ def make_paper_classifier(t: float = 10.0, *, random_state: Any = None) -> Pipel
         random_state=random_state,
     )
     persistence = GraphPersistence("both", merge=True, orientation="signed")
-    return Pipeline([("filtration", HeatKernelSignature(t)), ("persistence", persistence), ("classifier", classifier)])
+    return Pipeline(
+        [("filtration", HeatKernelSignature(t)), ("persistence", persistence), ("classifier", classifier)]
+    )

@@ -26,7 +26,9 @@ def real_data(name):
 
 
 def oracle_cases(section):
-    return [(case["inp"], case["out"]) for case in json.loads(shared_file("oracles.json").read_text())[section]]
+    return [
+        (case["inp"], case["out"]) for case in json.loads(shared_file("oracles.json").read_text())[section]
+    ]
 
 
 def close(value):
@@ -37,7 +39,10 @@ def random_graphs(count, seed=0, max_nodes=25):
     """Sparse and dense, connected or not, down to no nodes at all."""
     rng = np.random.default_rng(seed)
     sizes = [0, 1, 2, *rng.integers(3, max_nodes, count - 3)]
-    return [nx.gnp_random_graph(int(n), rng.choice([1.2, 2.5, 8]) / max(n, 1), seed=int(rng.integers(1e9))) for n in sizes]
+    return [
+        nx.gnp_random_graph(int(n), rng.choice([1.2, 2.5, 8]) / max(n, 1), seed=int(rng.integers(1e9)))
+        for n in sizes
+    ]
 
 
 def renumbered(graph, seed=0):
@@ -80,5 +85,12 @@ def random_diagrams(n=40, n_channels=2, n_features=0, n_classes=2, seed=0):
 
 
 def small_classifier(**params):
-    defaults = {"n_components": 6, "width": 16, "max_epochs": 15, "batch_size": 16, "lr": 0.01, "random_state": 0}
+    defaults = {
+        "n_components": 6,
+        "width": 16,
+        "max_epochs": 15,
+        "batch_size": 16,
+        "lr": 0.01,
+        "random_state": 0,
+    }
     return skp.PerslayClassifier(**{**defaults, "device": "cpu", **params})

@@ -12,7 +12,9 @@ def heat_kernel(n_nodes: int, edges: np.ndarray, t: float) -> np.ndarray:
     adjacency[edges[:, 0], edges[:, 1]] = adjacency[edges[:, 1], edges[:, 0]] = 1
     degree = adjacency.sum(1)
     scale = np.where(degree > 0, degree, np.inf) ** -0.5
-    values, vectors = scipy.linalg.eigh(np.diag(1.0 * (degree > 0)) - scale[:, None] * adjacency * scale, driver="evd")
+    values, vectors = scipy.linalg.eigh(
+        np.diag(1.0 * (degree > 0)) - scale[:, None] * adjacency * scale, driver="evd"
+    )
     return vectors**2 @ np.exp(-t * values)
 
 
@@ -28,7 +30,9 @@ class PaddedPerslay:
     """The paper's model in plain torch: padded and masked batches, exact norms in the penalty, Adam."""
 
     def __init__(self, centers: Tensor, weights: list[Tensor], reg_lambda: float, device: str) -> None:
-        self.centers, *self.weights = (p.detach().clone().to(device).requires_grad_() for p in (centers, *weights))
+        self.centers, *self.weights = (
+            p.detach().clone().to(device).requires_grad_() for p in (centers, *weights)
+        )
         self.optimizer = torch.optim.Adam([self.centers, *self.weights], lr=1e-3)
         self.reg_lambda = reg_lambda
 
@@ -45,7 +49,9 @@ class PaddedPerslay:
     def loss(self, diagrams: list[Tensor], y: Tensor) -> Tensor:
         norms = [self.centers.norm() + 1, *(torch.linalg.matrix_norm(weight, 2) for weight in self.weights)]
         size = torch.cat([p.flatten() for p in (self.centers, *self.weights)]).norm()
-        penalty = self.reg_lambda * len(self.weights) * size * torch.stack(norms).max() ** (len(self.weights) + 1)
+        penalty = (
+            self.reg_lambda * len(self.weights) * size * torch.stack(norms).max() ** (len(self.weights) + 1)
+        )
         # torch divides this loss by the number of classes.
         return 2 * torch.nn.functional.multi_margin_loss(self.logits(diagrams), y) + penalty
 

@@ -21,7 +21,9 @@ Rows = list[dict[str, Any]]
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    result = argparse.ArgumentParser(description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    result = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
     result.add_argument("--datasets", nargs="+", default=SETS, help="names, or paths of TU zips or folders")
     result.add_argument("--epochs", type=int, default=3000, help="of each fit")
     result.add_argument("--seeds", type=int, default=3, help="each has its own split and initial weights")
@@ -72,9 +74,14 @@ def track(dataset: str, seed: int, n_records: int = 1, **params: Any) -> Rows:
     rows = []
     for row in model.fit(diagrams[train], y[train]).history_:
         if row["epoch"] % every == 0:
-            kept = {key: row[key] for key in ("epoch", "beta", "w_norm", "margin_loss", "train_error", "eval_error")}
+            kept = {
+                key: row[key]
+                for key in ("epoch", "beta", "w_norm", "margin_loss", "train_error", "eval_error")
+            }
             kept.update(bound=np.exp(row["log_bound"]), spectral_norm=max(row["spectral_norms"]))
-            kept.update(gap=row["eval_error"] - row["margin_loss"], error_gap=row["eval_error"] - row["train_error"])
+            kept.update(
+                gap=row["eval_error"] - row["margin_loss"], error_gap=row["eval_error"] - row["train_error"]
+            )
             rows.append(kept)
     return rows
 
@@ -85,12 +92,18 @@ def _run_once(function: Callable[..., Rows], config: dict[str, Any], args: argpa
         rows = function(**config, max_epochs=args.epochs, device=args.device)
         path.with_suffix(".part").write_text(json.dumps(rows))
         path.with_suffix(".part").replace(path)
-    return [{**config, "dataset": Path(config["dataset"]).stem, **row} for row in json.loads(path.read_text())]
+    return [
+        {**config, "dataset": Path(config["dataset"]).stem, **row} for row in json.loads(path.read_text())
+    ]
 
 
 def run_all(function: Callable[..., Rows], configs: Rows, args: argparse.Namespace) -> pd.DataFrame:
     """Run each configuration with each seed, unless an earlier call saved that run."""
-    calls = [joblib.delayed(_run_once)(function, {**c, "seed": s}, args) for c in configs for s in range(args.seeds)]
+    calls = [
+        joblib.delayed(_run_once)(function, {**c, "seed": s}, args)
+        for c in configs
+        for s in range(args.seeds)
+    ]
     results = joblib.Parallel(n_jobs=args.jobs, return_as="generator", batch_size=1)(calls)
     return pd.DataFrame([row for rows in tqdm(results, total=len(calls), unit="run") for row in rows])
 
@@ -119,7 +132,13 @@ def bound_and_gap(frame: pd.DataFrame, by: list[str], x: str, **style: Any) -> A
     groups = frame.groupby(by, sort=False)
     n_columns = min(len(groups), 4 if len(groups) > 6 else 3)
     n_rows = -(-len(groups) // n_columns)
-    figure, axes = plt.subplots(n_rows, n_columns, figsize=(3.6 * n_columns + 1, 2.7 * n_rows + 0.5), squeeze=False, layout="constrained")
+    figure, axes = plt.subplots(
+        n_rows,
+        n_columns,
+        figsize=(3.6 * n_columns + 1, 2.7 * n_rows + 0.5),
+        squeeze=False,
+        layout="constrained",
+    )
     for ax, (key, group) in zip(axes.flat, groups):
         right, lines = ax.twinx(), []
         for target, column, colour, label in (
@@ -135,11 +154,15 @@ def bound_and_gap(frame: pd.DataFrame, by: list[str], x: str, **style: Any) -> A
         right.tick_params(which="both", colors="C3", labelsize=8)
     for ax in axes.flat[len(groups) :]:
         ax.set_axis_off()
-    figure.legend(handles=lines, loc="outside lower center", ncols=3, title="mean and range over seeds", frameon=False)
+    figure.legend(
+        handles=lines, loc="outside lower center", ncols=3, title="mean and range over seeds", frameon=False
+    )
     return figure
 
 
-def report(name: str, args: argparse.Namespace, frame: pd.DataFrame, tables: list[pd.DataFrame], figure: Any) -> None:
+def report(
+    name: str, args: argparse.Namespace, frame: pd.DataFrame, tables: list[pd.DataFrame], figure: Any
+) -> None:
     frame.to_csv(args.out / f"{name}.csv", index=False)
     figure.savefig(args.out / f"{name}.png", dpi=80)
     plt.close(figure)

@@ -5,7 +5,11 @@ import matplotlib.pyplot as plt
 
 args = common.parse(common.parser(__doc__))
 by = ["dataset", "point_transform"]
-configs = [{"dataset": d, "point_transform": t, "n_records": 100} for d in args.datasets for t in common.transforms_for(d)]
+configs = [
+    {"dataset": d, "point_transform": t, "n_records": 100}
+    for d in args.datasets
+    for t in common.transforms_for(d)
+]
 frame = common.run_all(common.track, configs, args)
 
 norms, ax = plt.subplots(figsize=(7, 3.5), layout="constrained")
@@ -16,6 +20,7 @@ norms.legend(loc="outside right center", frameon=False)
 norms.savefig(args.out / "norms.png", dpi=80)
 
 tables = [
-    common.correlations(frame, by, [("bound", gap), ("epoch", gap), ("spectral_norm", gap)]) for gap in ("gap", "error_gap")
+    common.correlations(frame, by, [("bound", gap), ("epoch", gap), ("spectral_norm", gap)])
+    for gap in ("gap", "error_gap")
 ]
 common.report("spectral_norm", args, frame, tables, common.bound_and_gap(frame, by, "epoch"))

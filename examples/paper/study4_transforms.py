@@ -14,11 +14,18 @@ orders = [
     {
         "dataset": dataset,
         **{
-            f"order by {column.replace('_', ' ')}": " < ".join(group.groupby("point_transform")[column].mean().sort_values().index)
+            f"order by {column.replace('_', ' ')}": " < ".join(
+                group.groupby("point_transform")[column].mean().sort_values().index
+            )
             for column in ("bound", "gap", "error_gap")
         },
     }
     for dataset, group in frame.groupby("dataset", sort=False)
 ]
-tables = [pd.DataFrame(orders), common.correlations(frame, ["dataset"], [("bound", "gap"), ("bound", "error_gap")])]
-common.report("transforms", args, frame, tables, common.bound_and_gap(frame, ["dataset"], "point_transform", marker="o"))
+tables = [
+    pd.DataFrame(orders),
+    common.correlations(frame, ["dataset"], [("bound", "gap"), ("bound", "error_gap")]),
+]
+common.report(
+    "transforms", args, frame, tables, common.bound_and_gap(frame, ["dataset"], "point_transform", marker="o")
+)

@@ -20,7 +20,9 @@ def search(dataset: str, seed: int, lambdas: list[float], **params: Any) -> comm
     results = found.fit(diagrams, y).cv_results_
     return [
         {**candidate, "valid": 100 * on_valid, "test": 100 * on_test}
-        for candidate, on_valid, on_test in zip(results["params"], results["mean_test_valid"], results["mean_test_test"])
+        for candidate, on_valid, on_test in zip(
+            results["params"], results["mean_test_valid"], results["mean_test_test"]
+        )
     ]
 
 
@@ -30,15 +32,21 @@ def chosen(rows: pd.DataFrame) -> str:
 
 
 args = common.parse(common.parser(__doc__))
-frame = common.run_all(search, [{"dataset": d, "lambdas": grid} for d in args.datasets for grid in ([0.0], PAPER)], args)
+frame = common.run_all(
+    search, [{"dataset": d, "lambdas": grid} for d in args.datasets for grid in ([0.0], PAPER)], args
+)
 penalised = frame[frame["reg_lambda"] > 0]
 winners = penalised[penalised["valid"] == penalised.groupby(["dataset", "seed"])["valid"].transform("max")]
 at_edge = set(winners.loc[winners["reg_lambda"] == PAPER[-1], "dataset"])
-lower = common.run_all(search, [{"dataset": d, "lambdas": LOWER} for d in args.datasets if Path(d).stem in at_edge], args)
+lower = common.run_all(
+    search, [{"dataset": d, "lambdas": LOWER} for d in args.datasets if Path(d).stem in at_edge], args
+)
 frame = pd.concat([frame, lower], ignore_index=True).drop(columns="lambdas")
 
 table = []
-figure, axes = plt.subplots(1, len(args.datasets), figsize=(2.7 * len(args.datasets) + 1, 3.2), squeeze=False, layout="constrained")
+figure, axes = plt.subplots(
+    1, len(args.datasets), figsize=(2.7 * len(args.datasets) + 1, 3.2), squeeze=False, layout="constrained"
+)
 for ax, (dataset, group) in zip(axes.flat, frame.groupby("dataset", sort=False)):
     for depths in ([2], [3], [2, 3]):
         rows = group[group["n_layers"].isin(depths)]
@@ -53,7 +61,12 @@ for ax, (dataset, group) in zip(axes.flat, frame.groupby("dataset", sort=False))
         )
     for depth, rows in group.groupby("n_layers"):
         summary = rows.groupby("reg_lambda")["test"].agg(["mean", "std"])
-        ax.errorbar([f"{value:.0e}" if value else "0" for value in summary.index], *summary.values.T, marker="o", label=f"{depth} layers")
+        ax.errorbar(
+            [f"{value:.0e}" if value else "0" for value in summary.index],
+            *summary.values.T,
+            marker="o",
+            label=f"{depth} layers",
+        )
     ax.set(title=dataset, xlabel="reg_lambda")
     ax.tick_params("x", rotation=60)
 axes[0, 0].set_ylabel("test accuracy (%)")

@@ -15,7 +15,9 @@ from tqdm.auto import tqdm
 import sk_perslay as skp
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--families", nargs="*", type=Path, default=[], help="graph6 files of pairwise different graphs")
+parser.add_argument(
+    "--families", nargs="*", type=Path, default=[], help="graph6 files of pairwise different graphs"
+)
 parser.add_argument("--jobs", type=int, default=None)
 parser.add_argument("--out", type=Path, default=Path("results"))
 parser.add_argument("--quick", action="store_true", help="only the graphs on up to 5 nodes")
@@ -23,7 +25,9 @@ args = common.parse(parser)
 
 largest = 5 if args.quick else 7
 families = {f"all graphs on 1 to {largest} nodes": [g for g in nx.graph_atlas_g() if 0 < len(g) <= largest]}
-families.update({path.stem: [nx.from_graph6_bytes(line) for line in path.read_bytes().split()] for path in args.families})
+families.update(
+    {path.stem: [nx.from_graph6_bytes(line) for line in path.read_bytes().split()] for path in args.families}
+)
 methods = {f"{k}-FWL": skp.FWLPersistence(k, n_jobs=args.jobs) for k in (1, 2, 3)}
 methods["heat kernel, t=10"] = skp.make_paper_classifier(10)[:-1]
 

@@ -155,7 +155,9 @@ def _define_operator(function: Callable[..., Any], instruction: str) -> None:
 
     @overload(function, strict=False)
     def _overload(left: Any, right: Any) -> Any:
-        return (lambda left, right: apply(left, right)) if isinstance(left, Vector) and left == right else None
+        return (
+            (lambda left, right: apply(left, right)) if isinstance(left, Vector) and left == right else None
+        )
 
 
 _define_operator(operator.add, "fadd")

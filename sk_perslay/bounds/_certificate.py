@@ -75,10 +75,17 @@ def gibbs_bound(
         "r", a bound on the expected error on the samples; "gibbs", the bound on new samples;
         and "majority_vote", twice that, for the exact majority vote of the posterior.
     """
-    for name, count in (("n", n), ("n_passes", n_passes), ("n_priors", n_priors), ("n_posteriors", n_posteriors)):
+    for name, count in (
+        ("n", n),
+        ("n_passes", n_passes),
+        ("n_priors", n_priors),
+        ("n_posteriors", n_posteriors),
+    ):
         check_int(name, count)
     check_real("delta_pb + delta_mc", delta_pb + delta_mc, 0, 1, "()")
     r = kl_inverse(mc_error, math.log(n_posteriors / delta_mc) / (n_passes * n))
     # Maurer's factor 2 sqrt(n) is proven from n = 8, and the tests evaluate the smaller n exactly.
-    gibbs = kl_inverse(r, (check_real("kl", kl, ends="[]") + math.log(2 * math.sqrt(n) * n_priors / delta_pb)) / n)
+    gibbs = kl_inverse(
+        r, (check_real("kl", kl, ends="[]") + math.log(2 * math.sqrt(n) * n_priors / delta_pb)) / n
+    )
     return {"r": r, "gibbs": gibbs, "majority_vote": min(1.0, 2 * gibbs)}

@@ -59,7 +59,9 @@ def lemma4_output(*, M1: float, transform_norm: float) -> float:
     return M1 * (transform_norm + 1)
 
 
-def lemma5_change(*, M2: float, transform_norm: float, transform_change: float, weight_change: float) -> float:
+def lemma5_change(
+    *, M2: float, transform_norm: float, transform_change: float, weight_change: float
+) -> float:
     """Bound the change of PersLay's output by ``M2 (|W_phi| + 1) (|U_phi| + |U_omega|)``."""
     return M2 * (transform_norm + 1) * (transform_change + weight_change)
 
@@ -73,7 +75,9 @@ def lemma6_change(
     """
     n_layers = len(layer_changes)
     if max(layer_changes) > T / n_layers:
-        raise ValueError(f"Lemma 6 needs every layer's change to be at most T / l = {T / n_layers:g}. Raise T.")
+        raise ValueError(
+            f"Lemma 6 needs every layer's change to be at most T / l = {T / n_layers:g}. Raise T."
+        )
     total = transform_change + weight_change + sum(layer_changes)
     return _logs.exp(1 + _logs.log(M * total) + (n_layers + 1) * math.log(T))
 
@@ -95,16 +99,34 @@ def lemma9_sigma(*, n_layers: int, width: int, M: float, beta_hat: float, eps: f
 
 
 def _log_gap(
-    n_layers: int, width: int, M: float, w_sq: float, log_growth: float, m: int, gamma: float, confidence: float
+    n_layers: int,
+    width: int,
+    M: float,
+    w_sq: float,
+    log_growth: float,
+    m: int,
+    gamma: float,
+    confidence: float,
 ) -> float:
     if n_layers * width < 2:
         raise ValueError("With n_layers * width < 2 the complexity term vanishes. Use at least two logits.")
     size = 2 * math.log(n_layers * M) + math.log(width * math.log(n_layers * width)) + _logs.log(w_sq)
-    return (_logs.add(size + log_growth, _logs.log(max(confidence, 0))) - 2 * math.log(gamma) - math.log(m)) / 2
+    return (
+        _logs.add(size + log_growth, _logs.log(max(confidence, 0))) - 2 * math.log(gamma) - math.log(m)
+    ) / 2
 
 
 def lemma10_log_gap(
-    *, n_layers: int, width: int, M: float, w_sq: float, beta: float, eps: float, m: int, gamma: float, delta: float
+    *,
+    n_layers: int,
+    width: int,
+    M: float,
+    w_sq: float,
+    beta: float,
+    eps: float,
+    m: int,
+    gamma: float,
+    delta: float,
 ) -> float:
     """Return the logarithm of the gap for one ``beta_hat``.
 
@@ -148,7 +170,9 @@ def spectral_norm(matrix: Array) -> float:
     return math.sqrt(max(np.linalg.eigvalsh(gram).max(initial=0), 0))
 
 
-def theorem1(network: Network, *, loss: float, m: int, gamma: float, delta: float) -> tuple[float, dict[str, Any]]:
+def theorem1(
+    network: Network, *, loss: float, m: int, gamma: float, delta: float
+) -> tuple[float, dict[str, Any]]:
     """Return ``ln(loss + gap)`` and its terms, with the fixed scaling folded into the first layer."""
     weights = [network.weights[0] * network.scale, *network.weights[1:]]
     biases = [np.zeros(len(w)) if bias is None else bias for w, bias in zip(weights, network.biases)]

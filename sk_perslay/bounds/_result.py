@@ -79,11 +79,24 @@ class Bound(Stored):
                 "nothing but those candidates was chosen by looking at these graphs."
             )
         else:
-            lines = [f"NOT A GUARANTEE: {self.value:.4g} for {self.predictor} (delta={self.delta:g}, {paid})."]
+            lines = [
+                f"NOT A GUARANTEE: {self.value:.4g} for {self.predictor} (delta={self.delta:g}, {paid})."
+            ]
             lines += [f"- {reason}" for reason in self.reasons]
         if self.value >= 1:
-            lines.append(f"The bound is vacuous: before it is cut off at 1, it is 10^{self.log_raw / math.log(10):.2f}.")
-        numbers = {"kind": self.kind, "n_samples": self.n_samples, "margin_loss": self.margin_loss, **self.terms}
-        shown = {k: f"{v:.4g}" if isinstance(v, float) else v for k, v in numbers.items() if not isinstance(v, list)}
+            lines.append(
+                f"The bound is vacuous: before it is cut off at 1, it is 10^{self.log_raw / math.log(10):.2f}."
+            )
+        numbers = {
+            "kind": self.kind,
+            "n_samples": self.n_samples,
+            "margin_loss": self.margin_loss,
+            **self.terms,
+        }
+        shown = {
+            k: f"{v:.4g}" if isinstance(v, float) else v
+            for k, v in numbers.items()
+            if not isinstance(v, list)
+        }
         lines.append(", ".join(f"{name}={value}" for name, value in shown.items()))
         return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)

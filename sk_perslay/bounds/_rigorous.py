@@ -24,7 +24,9 @@ def propagation(network: Network) -> Callable[[float], tuple[list[float], list[f
         stop = start + len(phi.ranges)
         reach.append(A * omega.sup * phi.ranges + np.abs(network.shift[start:stop]))
         by_transform = omega.sup * phi.lipschitz * math.sqrt(channel.n_transform_parameters)
-        by_weight = float(np.linalg.norm(phi.ranges)) * omega.lipschitz * math.sqrt(channel.n_weight_parameters)
+        by_weight = (
+            float(np.linalg.norm(phi.ranges)) * omega.lipschitz * math.sqrt(channel.n_weight_parameters)
+        )
         change_sq += (np.abs(network.scale[start:stop]).max() * A * (by_transform + by_weight)) ** 2
         start = stop
     centre = network.shift[start:]
@@ -32,7 +34,9 @@ def propagation(network: Network) -> Callable[[float], tuple[list[float], list[f
     log_norms = [_logs.log(spectral_norm(weight)) for weight in network.weights]
     sizes = [_logs.log(float(np.linalg.norm(network.scale * np.concatenate(reach))))]
     for log_norm, bias in zip(log_norms, network.biases):
-        sizes.append(_logs.add(log_norm + sizes[-1], _logs.log(0 if bias is None else float(np.linalg.norm(bias)))))
+        sizes.append(
+            _logs.add(log_norm + sizes[-1], _logs.log(0 if bias is None else float(np.linalg.norm(bias))))
+        )
 
     def propagate(log_sigma: float) -> tuple[list[float], list[float]]:
         changes = [log_sigma + _logs.log(change_sq) / 2]
@@ -62,7 +66,8 @@ def rigorous(
         middle = (low + k) // 2
         low, k = (middle, k) if propagate(middle * step)[1][-1] > allowed else (low, middle)
     n_groups = len(network.weights) + sum(
-        (channel.n_transform_parameters > 0) + (channel.n_weight_parameters > 0) for channel in network.channels
+        (channel.n_transform_parameters > 0) + (channel.n_weight_parameters > 0)
+        for channel in network.channels
     )
     log_kl = _logs.add(_logs.log(dist_sq / 2) - 2 * k * step, math.log(n_groups * math.log(2)))
     log_budget = _logs.add(log_kl, math.log(math.log(2 * math.sqrt(m) * k * (k + 1) / delta))) - math.log(m)

@@ -65,7 +65,9 @@ def is_missing(value: Any) -> bool:
 def plain(value: Any) -> Any:
     """Return a builtin, with 1.0 and True written as 1."""
     value = value.item() if isinstance(value, np.generic) else value
-    return int(value) if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()) else value
+    return (
+        int(value) if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()) else value
+    )
 
 
 def id_array(ids: Sequence[Any]) -> Array:

@@ -103,7 +103,9 @@ def _settle_essential(diagrams: Diagrams, essential: str | float) -> Diagrams:
     return diagrams._replace(points=points)
 
 
-def read_diagrams(X: Any, channels: Any, features: Any, feature_names: Any, essential: str | float) -> Diagrams:
+def read_diagrams(
+    X: Any, channels: Any, features: Any, feature_names: Any, essential: str | float
+) -> Diagrams:
     essential = check_essential(essential, ("raise", "drop", "max"))
     samples: list[Any] = [_channels_of(index, item) for index, item in enumerate(_items(X))]
     if all(isinstance(sample, list) for sample in samples):

@@ -97,8 +97,12 @@ class Diagrams(Ragged):
         if self.features.ndim != 2 or len(self.offsets) != len(self) * len(self.channels) + 1:
             raise ValueError("features needs one row per sample, and channels one name per channel.")
         if self.features.shape[1] != len(self.feature_names):
-            raise ValueError(f"There are {self.features.shape[1]} features but {len(self.feature_names)} names.")
-        if self.points.shape[1:] != (2,) or (self.nodes is not None and self.nodes.shape != self.points.shape):
+            raise ValueError(
+                f"There are {self.features.shape[1]} features but {len(self.feature_names)} names."
+            )
+        if self.points.shape[1:] != (2,) or (
+            self.nodes is not None and self.nodes.shape != self.points.shape
+        ):
             raise ValueError("points and nodes must both have the shape (n_points, 2).")
         if (row := first_nonfinite(self.points)) is not None:
             sample, channel = divmod(owner_of(self.offsets, row), len(self.channels))
@@ -110,7 +114,9 @@ class Diagrams(Ragged):
                 f"{self.channels[channel]!r}, and NaN and infinite values cannot be learned from. {fix}"
             )
         if (row := first_nonfinite(self.features)) is not None:
-            raise ValueError(f"X[{row}] has a feature that is NaN or infinite. Replace it with a finite number.")
+            raise ValueError(
+                f"X[{row}] has a feature that is NaN or infinite. Replace it with a finite number."
+            )
 
     def __len__(self) -> int:
         return len(self.features)
@@ -145,7 +151,9 @@ class Diagrams(Ragged):
         return [self.points[self.offsets[slot] : self.offsets[slot + 1]].copy() for slot in slots]
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.channels)} channels, {len(self.points)} points, {len(self.feature_names)} features"
+        sizes = (
+            f"{len(self.channels)} channels, {len(self.points)} points, {len(self.feature_names)} features"
+        )
         return f"Diagrams({len(self)} samples, {sizes})"
 
     @classmethod
@@ -180,7 +188,9 @@ class Diagrams(Ragged):
 
     @classmethod
     def _from_features(cls, features: Array, names: Sequence[str]) -> "Diagrams":
-        new = cls._trusted(points=np.empty((0, 2)), offsets=[0], channels=(), features=features, feature_names=names)
+        new = cls._trusted(
+            points=np.empty((0, 2)), offsets=[0], channels=(), features=features, feature_names=names
+        )
         new._validate()
         return new
 
@@ -192,11 +202,15 @@ class Diagrams(Ragged):
         if len(filled) > 1:
             counts = [part.n_points for part in filled]
             firsts = to_offsets([count.size for count in counts])
-            slots = np.hstack([first + np.arange(c.size).reshape(c.shape) for first, c in zip(firsts, counts)])
+            slots = np.hstack(
+                [first + np.arange(c.size).reshape(c.shape) for first, c in zip(firsts, counts)]
+            )
             index, offsets = gather(to_offsets(np.concatenate([c.ravel() for c in counts])), slots.ravel())
             points, nodes = np.concatenate([part.points for part in filled]).take(index, 0), None
             if any(part.nodes is not None for part in filled):
-                known = [np.full(p.points.shape, -1, np.int32) if p.nodes is None else p.nodes for p in filled]
+                known = [
+                    np.full(p.points.shape, -1, np.int32) if p.nodes is None else p.nodes for p in filled
+                ]
                 nodes = np.concatenate(known).take(index, 0)
         return cls._trusted(
             points=points,

@@ -157,18 +157,24 @@ class Filtrations(Ragged):
         converted = as_graphs(graphs)
         items = as_samples(values, "array")
         if len(items) != len(converted):
-            raise ValueError(f"There are {len(converted)} graphs but {len(items)} arrays. Give one per graph.")
+            raise ValueError(
+                f"There are {len(converted)} graphs but {len(items)} arrays. Give one per graph."
+            )
         sizes = converted.n_edges if on_edges else converted.n_nodes
         parts: list[Array] = []
         for index, item in enumerate(items):
             if isinstance(item, Mapping):
                 item = _look_up(converted, index, item, on_edges)
             elif on_edges and converted is not graphs and sizes[index] > 1:
-                raise ValueError(f"The order of the edges of X[{index}] is unknown. Give a dict keyed by (u, v).")
+                raise ValueError(
+                    f"The order of the edges of X[{index}] is unknown. Give a dict keyed by (u, v)."
+                )
             try:
                 part = np.asarray(item, dtype=np.float64)
             except (TypeError, ValueError):
-                raise ValueError(f"The filtration values of X[{index}] are not an array of numbers.") from None
+                raise ValueError(
+                    f"The filtration values of X[{index}] are not an array of numbers."
+                ) from None
             if part.ndim not in (1, 2) or len(part) != sizes[index]:
                 raise ValueError(
                     f"X[{index}] has {sizes[index]} {on} but filtration values of shape {part.shape}. "
@@ -177,7 +183,9 @@ class Filtrations(Ragged):
             if len(part):
                 parts.append(part.reshape(len(part), -1))
                 if parts[-1].shape[1] != parts[0].shape[1]:
-                    raise ValueError(f"X[{index}] has another number of filtrations than the graphs before it.")
+                    raise ValueError(
+                        f"X[{index}] has another number of filtrations than the graphs before it."
+                    )
         names = [names] if isinstance(names, str) else names
         flat = np.concatenate(parts) if parts else np.empty((0, len(names or "f")))
         if names is None:
@@ -193,7 +201,9 @@ class Filtrations(Ragged):
             if part.graphs is not graphs and not all(
                 np.array_equal(getattr(graphs, field), getattr(part.graphs, field)) for field in fields
             ):
-                raise ValueError(f"{key!r} changed the graphs. Join such branches after their persistence step.")
+                raise ValueError(
+                    f"{key!r} changed the graphs. Join such branches after their persistence step."
+                )
         return cls._trusted(
             graphs=graphs,
             values=np.hstack([part.values for part in parts.values()]),

@@ -30,7 +30,9 @@ def graph_items(X: Any) -> list[Any]:
     if hasattr(X, "columns"):
         raise TypeError("X is a table. Pass its column of graphs, or read edges with Graphs.from_edge_table.")
     if is_graph(X):
-        raise TypeError(f"X is a single {_form(X)}, not a collection of graphs. Wrap one graph in a list: [X].")
+        raise TypeError(
+            f"X is a single {_form(X)}, not a collection of graphs. Wrap one graph in a list: [X]."
+        )
     return as_samples(X, "graph")
 
 

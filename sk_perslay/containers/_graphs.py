@@ -93,7 +93,9 @@ class Graphs(Ragged):
     edge_attributes: Array | None
 
     def __init__(self) -> None:
-        raise TypeError("Build Graphs with Graphs.from_networkx, from_adjacency, from_edge_table or from_pyg.")
+        raise TypeError(
+            "Build Graphs with Graphs.from_networkx, from_adjacency, from_edge_table or from_pyg."
+        )
 
     def _assign(self, **fields: Any) -> None:
         self.node_offsets = frozen(fields["node_offsets"], np.int64)
@@ -119,7 +121,11 @@ class Graphs(Ragged):
                 value = getattr(self, name)
                 if value is not None and len(value) != offsets[-1]:
                     raise ValueError(f"{name} has {len(value)} rows where {offsets[-1]} are needed.")
-                if value is not None and name in _FLOAT_FIELDS and (row := first_nonfinite(value)) is not None:
+                if (
+                    value is not None
+                    and name in _FLOAT_FIELDS
+                    and (row := first_nonfinite(value)) is not None
+                ):
                     raise ValueError(
                         f"{self._name(owner_of(offsets, row))} has NaN or an infinity in its "
                         f"{name.replace('_', ' ')}. Replace it with a finite number."
@@ -135,7 +141,11 @@ class Graphs(Ragged):
         node_rows, node_offsets = gather(self.node_offsets, rows)
         edge_rows, edge_offsets = gather(self.edge_offsets, rows)
         fields = {"node_offsets": node_offsets, "edge_offsets": edge_offsets}
-        for names, index in ((("ids",), rows), (NODE_FIELDS, node_rows), (("edges", *EDGE_FIELDS), edge_rows)):
+        for names, index in (
+            (("ids",), rows),
+            (NODE_FIELDS, node_rows),
+            (("edges", *EDGE_FIELDS), edge_rows),
+        ):
             fields.update({n: getattr(self, n).take(index, 0) for n in names if getattr(self, n) is not None})
         return self._replace(**fields)
 
@@ -280,4 +290,6 @@ class Graphs(Ragged):
         """
         from ._tables import read_tables
 
-        return read_tables(edges, nodes, (graph, source, target, node), node_label, node_attributes, weight, ids)
+        return read_tables(
+            edges, nodes, (graph, source, target, node), node_label, node_attributes, weight, ids
+        )

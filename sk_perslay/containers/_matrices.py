@@ -22,7 +22,9 @@ def _entries(index: int, matrix: Any) -> tuple[int, Array, Array]:
         try:
             matrix = _numpy(matrix)
         except ValueError:
-            raise ValueError(f"X[{index}] has rows of unequal length. An adjacency matrix is square.") from None
+            raise ValueError(
+                f"X[{index}] has rows of unequal length. An adjacency matrix is square."
+            ) from None
     if matrix.dtype.kind not in "biuf":
         raise TypeError(f"X[{index}] is neither a networkx graph nor an adjacency matrix of real numbers.")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
@@ -74,7 +76,9 @@ def _stack(items: list[Any], key: str, sizes: list[int]) -> Array | None:
             raise ValueError(f"X[{index}].{key} needs {sizes[index]} rows, since other graphs have {key}.")
         columns.append(_numpy(value).reshape(sizes[index], -1))
         if columns[-1].shape[1] != columns[0].shape[1]:
-            raise ValueError(f"X[{index}].{key} has other columns than the graphs before it. Make them agree.")
+            raise ValueError(
+                f"X[{index}].{key} has other columns than the graphs before it. Make them agree."
+            )
     return np.concatenate(columns)
 
 
@@ -88,7 +92,9 @@ def read_pyg(X: Any, one_hot_labels: int = 0) -> Graphs:
         if pairs.ndim != 2 or len(pairs) != 2 or pairs.dtype.kind not in "iu":
             raise ValueError(f"X[{index}].edge_index must be integers of shape (2, n_edges).")
         if pairs.size and (pairs.min() < 0 or pairs.max() >= n_nodes[index]):
-            raise ValueError(f"X[{index}].edge_index names a node outside its {n_nodes[index]}. Fix num_nodes.")
+            raise ValueError(
+                f"X[{index}].edge_index names a node outside its {n_nodes[index]}. Fix num_nodes."
+            )
         ends.append(pairs.T.astype(np.int64))
     x = _stack(items, "x", n_nodes)
     labels, attributes = None, x

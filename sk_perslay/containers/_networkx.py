@@ -20,7 +20,9 @@ def read_networkx(X: Any, node_label: Any, node_attributes: Any, weight: Any) ->
         if not isinstance(graph, nx.Graph):
             raise TypeError(f"X[{index}] is a {type(graph).__name__}, not a networkx graph.")
         if graph.is_directed():
-            raise ValueError(f"X[{index}] is directed. Pass graph.to_undirected() if direction does not matter.")
+            raise ValueError(
+                f"X[{index}] is directed. Pass graph.to_undirected() if direction does not matter."
+            )
         number = {node: position for position, node in enumerate(graph)}
         before = len(ends)
         # adjacency() and NodeView leave no cached view on the graph, which would change its joblib hash.
@@ -33,7 +35,9 @@ def read_networkx(X: Any, node_label: Any, node_attributes: Any, weight: Any) ->
                     continue
                 for edge in found.values() if graph.is_multigraph() else [found]:
                     if weight not in edge:
-                        raise ValueError(f"The edge {(u, v)} of X[{index}] has no {weight!r}. Give every edge one.")
+                        raise ValueError(
+                            f"The edge {(u, v)} of X[{index}] has no {weight!r}. Give every edge one."
+                        )
                     ends += number[u], number[v]
                     weights.append(edge[weight])
         n_edges.append((len(ends) - before) // 2)

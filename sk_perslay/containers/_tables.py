@@ -17,8 +17,12 @@ def _columns(table: Any, title: str, keys: list[Any]) -> list[list[Any]]:
             raise ValueError(f"The {title} table has no column {key!r}. It has {list(table.keys())}.")
         values = table[key].tolist() if hasattr(table[key], "tolist") else list(table[key])
         if not set(map(type, values)) <= {int, str}:
-            if (row := next((row for row, value in enumerate(values) if is_missing(value)), None)) is not None:
-                raise ValueError(f"Row {row} of the {title} table has no {key!r}. Fill it in or drop the row.")
+            if (
+                row := next((row for row, value in enumerate(values) if is_missing(value)), None)
+            ) is not None:
+                raise ValueError(
+                    f"Row {row} of the {title} table has no {key!r}. Fill it in or drop the row."
+                )
             values = [plain(value) for value in values]
         columns.append(values)
     if len({len(column) for column in columns}) > 1:
@@ -46,12 +50,20 @@ def _graph_order(ids: Any, found: list[Any]) -> dict[Any, int]:
             "Ids must also agree in type: 1 is not '1'."
         )
     if empty := _sorted(order.keys() - set(found)):
-        warnings.warn(f"{len(empty)} graph(s), such as {empty[0]!r}, have no rows and are empty.", stacklevel=4)
+        warnings.warn(
+            f"{len(empty)} graph(s), such as {empty[0]!r}, have no rows and are empty.", stacklevel=4
+        )
     return order
 
 
 def read_tables(
-    edges: Any, nodes: Any, keys: tuple[Any, ...], node_label: Any, node_attributes: Any, weight: Any, ids: Any
+    edges: Any,
+    nodes: Any,
+    keys: tuple[Any, ...],
+    node_label: Any,
+    node_attributes: Any,
+    weight: Any,
+    ids: Any,
 ) -> Graphs:
     graph, source, target, node = keys
     edge_graph, sources, targets = _columns(edges, "edge", [graph, source, target])
@@ -59,7 +71,9 @@ def read_tables(
         if node_attributes is not None or node_label not in ("label", None):
             raise ValueError("node_label and node_attributes name columns of the node table. Pass nodes=.")
         if len({isinstance(end, str) for end in sources + targets}) > 1:
-            raise ValueError(f"The columns {source!r} and {target!r} mix text and numbers. Give them one type.")
+            raise ValueError(
+                f"The columns {source!r} and {target!r} mix text and numbers. Give them one type."
+            )
         members = _sorted([*zip(edge_graph, sources), *zip(edge_graph, targets)])
     else:
         members = list(zip(*_columns(nodes, "node", [graph, node])))
@@ -69,7 +83,9 @@ def read_tables(
     number: dict[tuple[Any, Any], int] = {}
     for row, member in enumerate(members):
         if member in number:
-            raise ValueError(f"Row {row} of the node table repeats node {member[1]!r} of graph {member[0]!r}.")
+            raise ValueError(
+                f"Row {row} of the node table repeats node {member[1]!r} of graph {member[0]!r}."
+            )
         number[member] = n_nodes[order[member[0]]]
         n_nodes[order[member[0]]] += 1
     ends = []

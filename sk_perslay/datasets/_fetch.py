@@ -75,7 +75,9 @@ def fetch_tudataset(
         As from `load_tudataset`.
     """
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]*", name):
-        raise ValueError(f"{name!r} is not a data set's name, such as 'MUTAG'. For a path use load_tudataset.")
+        raise ValueError(
+            f"{name!r} is not a data set's name, such as 'MUTAG'. For a path use load_tudataset."
+        )
     n_retries, max_bytes = check_int("n_retries", n_retries, 0), check_int("max_bytes", max_bytes)
     timeout = check_real("timeout", timeout, ends="()")
     path = (_default_home() if data_home is None else Path(data_home)).expanduser() / f"{name}.zip"
@@ -85,7 +87,11 @@ def fetch_tudataset(
         try:
             _download(url, path, timeout, max_bytes)
         except (OSError, ValueError, http.client.HTTPException) as error:
-            refused = isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code not in (408, 429)
+            refused = (
+                isinstance(error, urllib.error.HTTPError)
+                and error.code < 500
+                and error.code not in (408, 429)
+            )
             if refused or attempt == n_retries or "max_bytes" in str(error):
                 raise OSError(
                     f"Could not download {url}: {error}. Check the name, whose letter case matters, "

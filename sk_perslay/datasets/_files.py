@@ -7,7 +7,14 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 REQUIRED = ("A", "graph_indicator")
-OPTIONAL = ("graph_labels", "graph_attributes", "node_labels", "node_attributes", "edge_labels", "edge_attributes")
+OPTIONAL = (
+    "graph_labels",
+    "graph_attributes",
+    "node_labels",
+    "node_attributes",
+    "edge_labels",
+    "edge_attributes",
+)
 _FILE_NAME = re.compile(rf"(.+?)_({'|'.join(REQUIRED + OPTIONAL)})\.txt", re.IGNORECASE)
 _MAX_DEPTH = 4
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
@@ -28,7 +35,9 @@ def _select(path: Path, members: list[str]) -> tuple[str, dict[str, str]]:
     found = [files for files in sets.values() if files.keys() & REQUIRED]
     if len(found) > 1:
         examples = " and ".join(next(iter(files.values())) for files in found[:2])
-        raise ValueError(f"{path} holds several data sets ({examples}). Give each a folder or zip of its own.")
+        raise ValueError(
+            f"{path} holds several data sets ({examples}). Give each a folder or zip of its own."
+        )
     for kind in REQUIRED:
         if not found or kind not in found[0]:
             raise ValueError(f"{path} has no file NAME_{kind}.txt, which every TU data set needs.")
@@ -37,19 +46,27 @@ def _select(path: Path, members: list[str]) -> tuple[str, dict[str, str]]:
 
 def _check_size(path: Path, size: int, max_bytes: int) -> None:
     if size > max_bytes:
-        raise ValueError(f"{path} holds {size:,} bytes of text, above max_bytes={max_bytes:,}. Raise it to go on.")
+        raise ValueError(
+            f"{path} holds {size:,} bytes of text, above max_bytes={max_bytes:,}. Raise it to go on."
+        )
 
 
 def read_files(path: Path, max_bytes: int) -> tuple[str, dict[str, tuple[str, bytes]]]:
     """Return the data set's name, and the name and content of its file of each kind."""
     if path.is_dir():
-        found = (file for depth in range(_MAX_DEPTH) for file in path.glob("*/" * depth + "*") if file.is_file())
+        found = (
+            file for depth in range(_MAX_DEPTH) for file in path.glob("*/" * depth + "*") if file.is_file()
+        )
         name, files = _select(path, [file.relative_to(path).as_posix() for file in found])
         _check_size(path, sum((path / file).stat().st_size for file in files.values()), max_bytes)
         return name, {kind: (str(path / file), (path / file).read_bytes()) for kind, file in files.items()}
     if not path.exists():
-        raise FileNotFoundError(f"{path} does not exist. To get a public data set by name, use fetch_tudataset.")
-    unreadable = f"{path} is not a readable zip archive ({{}}). Get it again, or pass the folder of text files."
+        raise FileNotFoundError(
+            f"{path} does not exist. To get a public data set by name, use fetch_tudataset."
+        )
+    unreadable = (
+        f"{path} is not a readable zip archive ({{}}). Get it again, or pass the folder of text files."
+    )
     try:
         archive = zipfile.ZipFile(path)
     except ZIP_ERRORS as error:

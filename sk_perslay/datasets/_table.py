@@ -49,7 +49,9 @@ class Table:
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         lines = ((number, line.strip()) for number, line in enumerate(io.StringIO(self._text), 1))
-        return islice(((n, line) for n, line in lines if line.strip(_BLANK) and line[0] != "#"), self._skip, None)
+        return islice(
+            ((n, line) for n, line in lines if line.strip(_BLANK) and line[0] != "#"), self._skip, None
+        )
 
     def error(self, row: int, cause: str) -> ValueError:
         """Return the error for a row, or for the end of the file if there is no such row."""
@@ -156,7 +158,9 @@ class Table:
         numeric = np.array([[is_number(field) for field in fields] for fields in rows[1:]])
         for column in numeric.T if len(numeric) else ():
             if 0.5 < column.mean() < 1:
-                raise self.error(int(np.argmin(column)) + 1, "a word stands among numeric labels. Correct it.")
+                raise self.error(
+                    int(np.argmin(column)) + 1, "a word stands among numeric labels. Correct it."
+                )
         return np.array(rows)
 
     def drop_header(self) -> None:

@@ -36,7 +36,9 @@ def _targets(table: Table, kind: str, indicator: Table) -> Array:
             table.drop_header()
             values = values[1:]
         elif len(values) > indicator.numbers().max(initial=0):
-            raise table.error(0, "this may be a header, or a label if the last graph is empty. Call a header 'label'.")
+            raise table.error(
+                0, "this may be a header, or a label if the last graph is empty. Call a header 'label'."
+            )
     if not len(values):
         raise table.error(0, "the file is empty. It needs one line per graph.")
     return values[:, 0] if values.shape[1] == 1 else values
@@ -60,7 +62,11 @@ def _check_complete(table: Table, ends: Array, graph_of: Array, n_nodes: Array) 
 
 
 def load_tudataset(
-    path: str | os.PathLike[str], *, return_X_y: bool = False, target: str = "auto", max_bytes: int = MAX_BYTES
+    path: str | os.PathLike[str],
+    *,
+    return_X_y: bool = False,
+    target: str = "auto",
+    max_bytes: int = MAX_BYTES,
 ) -> Any:
     """Read a data set in the TU Dortmund text format.
 
@@ -98,7 +104,9 @@ def load_tudataset(
     edge_graph = graph_of[ends[:, 0]]
     if len(crossing := np.flatnonzero(edge_graph != graph_of[ends[:, 1]])):
         first, second = graph_of[ends[crossing[0]]] + 1
-        raise edges.error(int(crossing[0]), f"the edge joins graph {first} to graph {second}. Correct or remove it.")
+        raise edges.error(
+            int(crossing[0]), f"the edge joins graph {first} to graph {second}. Correct or remove it."
+        )
     n_nodes = np.bincount(graph_of, minlength=len(y))
     _check_complete(edges, ends, graph_of, n_nodes)
     if not n_nodes[-1]:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from skorch.helper import predefined_split
-from skorch.history import History
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted
+from skorch.helper import predefined_split
+from skorch.history import History
 
 from .._core.arrays import Array
 from .._core.checks import check_flag, check_int, check_option, check_real
@@ -38,7 +38,9 @@ def _split(n_samples: int, settings: dict[str, Any], rng: np.random.Generator) -
     n_valid = int(np.ceil(settings["validation_fraction"] * n_samples))
     n_prior = int(np.ceil(settings["prior_fraction"] * (n_samples - n_valid)))
     if n_valid + n_prior >= n_samples:
-        raise ValueError(f"validation_fraction and prior_fraction leave none of the {n_samples} samples. Lower them.")
+        raise ValueError(
+            f"validation_fraction and prior_fraction leave none of the {n_samples} samples. Lower them."
+        )
     return place < n_valid, (place >= n_valid) & (place < n_valid + n_prior)
 
 
@@ -49,11 +51,17 @@ def _prepare(
     clip = settings["prior_fraction"] > 0
     additive = isinstance(POOLINGS[settings["pooling"]](1), SumPooling)
     input_map = InputMap.fit(
-        diagrams, essential=settings["essential"], scale=settings["scale_diagrams"], clip=clip, truncate=clip and additive
+        diagrams,
+        essential=settings["essential"],
+        scale=settings["scale_diagrams"],
+        clip=clip,
+        truncate=clip and additive,
     )
     columns = targets if labels is None else np.eye(len(labels))[targets]
     network = build_network(settings, input_map, columns.shape[1], seed)
-    place_centers(network.perslay, settings, input_map.to_batch(diagrams), np.random.default_rng([seed, 0, 2]))
+    place_centers(
+        network.perslay, settings, input_map.to_batch(diagrams), np.random.default_rng([seed, 0, 2])
+    )
     if settings["standardize"]:
         inputs = raw_embedding(network.perslay, input_map, diagrams)
         relevance = columns if settings["standardize"] == "relevance" else None
@@ -117,11 +125,18 @@ class PerslayEstimator(EmbeddingEstimator):
             return diagrams, np.ones(len(y))
         weight = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
         if weight.shape != (len(y),) or (weight < 0).any():
-            raise ValueError(f"sample_weight needs {len(y)} numbers, none negative; got the shape {weight.shape}.")
+            raise ValueError(
+                f"sample_weight needs {len(y)} numbers, none negative; got the shape {weight.shape}."
+            )
         return diagrams, weight
 
     def _train(
-        self, diagrams: Diagrams, targets: Array, weight: Array, settings: dict[str, Any], labels: Array | None
+        self,
+        diagrams: Diagrams,
+        targets: Array,
+        weight: Array,
+        settings: dict[str, Any],
+        labels: Array | None,
     ) -> tuple[PerslayNet, DiagramDataset, dict[str, Array]]:
         """Return the trained net, the samples that it was given, and its initial state."""
         device = resolve_device(self.device)
@@ -129,7 +144,14 @@ class PerslayEstimator(EmbeddingEstimator):
         callbacks = list(copy.deepcopy(self.callbacks or []))
         checkpointer = saved = None
         if self.checkpoint_dir is not None:
-            identity = (diagrams, targets, weight, settings, device, None if self.random_state is None else seed)
+            identity = (
+                diagrams,
+                targets,
+                weight,
+                settings,
+                device,
+                None if self.random_state is None else seed,
+            )
             every = check_int("checkpoint_every", self.checkpoint_every)
             checkpointer = Checkpointer(self.checkpoint_dir, every, self.callbacks, identity)
             saved = checkpointer.load()
@@ -154,7 +176,9 @@ class PerslayEstimator(EmbeddingEstimator):
         training = DiagramDataset(part(~valid), targets[~valid], input_map, device, weight[~valid])
         training.in_bound = ~prior[~valid]
         if valid.any():
-            net.train_split = predefined_split(DiagramDataset(part(valid), targets[valid], input_map, device, weight[valid]))
+            net.train_split = predefined_split(
+                DiagramDataset(part(valid), targets[valid], input_map, device, weight[valid])
+            )
         if saved is not None:
             Checkpointer.restore(net, saved)
         if saved is None or not saved["finished"]:
@@ -227,5 +251,7 @@ class PerslayEstimator(EmbeddingEstimator):
             network = build_network(settings, input_map, stored["n_outputs"], stored["seed"])
             load_arrays(network, stored["arrays"])
             device = resolve_device(self.device, fall_back=True)
-            self.net_: PerslayNet = build_net(network.eval(), settings, input_map, state.get("classes_"), stored["seed"], device, [])
+            self.net_: PerslayNet = build_net(
+                network.eval(), settings, input_map, state.get("classes_"), stored["seed"], device, []
+            )
             self.net_.history = History(stored["history"])

@@ -19,7 +19,11 @@ def plain_history(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: plain_history(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain_history(item) for item in list.__iter__(value)] if isinstance(value, list) else plain_history(list(value))
+        return (
+            [plain_history(item) for item in list.__iter__(value)]
+            if isinstance(value, list)
+            else plain_history(list(value))
+        )
     return value.tolist() if isinstance(value, np.generic | np.ndarray | torch.Tensor) else value
 
 
@@ -48,7 +52,9 @@ class Checkpointer(Callback):
         try:
             saved = torch.load(self.path, weights_only=True)
         except Exception as error:
-            raise ValueError(f"The checkpoint {self.path} cannot be read. Delete it to start again.") from error
+            raise ValueError(
+                f"The checkpoint {self.path} cannot be read. Delete it to start again."
+            ) from error
         check_format(saved.get("format_version"), f"The checkpoint {self.path}")
         return saved
 
@@ -60,7 +66,12 @@ class Checkpointer(Callback):
 
     def save(self, net: Any, *, finished: bool) -> None:
         saved = {part: getattr(net, part).state_dict() for part in ("module_", "criterion_", "optimizer_")}
-        saved.update(format_version=FORMAT_VERSION, seed=net.seed, finished=finished, history=plain_history(net.history))
+        saved.update(
+            format_version=FORMAT_VERSION,
+            seed=net.seed,
+            finished=finished,
+            history=plain_history(net.history),
+        )
         self.path.parent.mkdir(parents=True, exist_ok=True)
         partial = self.path.with_suffix(f".{uuid.uuid4().hex}.part")
         try:

@@ -23,7 +23,9 @@ from ._runtime import fixed_threads
 def fingerprint(net: PerslayNet) -> str:
     """Hash the weights, so that a bound can tell whether they are still those that it was recorded for."""
     arrays = state_arrays(net.module_)
-    return hashlib.sha256(b"".join(arrays[name].astype("<f4").tobytes() for name in sorted(arrays))).hexdigest()
+    return hashlib.sha256(
+        b"".join(arrays[name].astype("<f4").tobytes() for name in sorted(arrays))
+    ).hexdigest()
 
 
 def read_labels(estimator: Any, y: Any) -> tuple[Array, Array, Array]:
@@ -158,7 +160,9 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
         settings = self._check_params()
         y, classes, codes = read_labels(self, y)
         diagrams, weight = self._read_training_data(X, y, sample_weight)
-        if isinstance(self.class_weight, str) and check_option("class_weight", self.class_weight, ("balanced",)):
+        if isinstance(self.class_weight, str) and check_option(
+            "class_weight", self.class_weight, ("balanced",)
+        ):
             totals = np.bincount(codes, weight)
             weight = weight / np.where(totals > 0, totals, 1)[codes]
         elif self.class_weight is not None:
@@ -171,8 +175,12 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
         trained = {name for name, parameter in net.module_.named_parameters() if parameter.requires_grad}
         self._evidence_ = {
             "margins": recorded,
-            "dist_sq": sum(float(((final[n].astype(np.float64) - initial[n]) ** 2).sum()) for n in sorted(trained)),
-            "fixed_parts_moved": any(not np.array_equal(final[n], initial[n]) for n in final.keys() - trained),
+            "dist_sq": sum(
+                float(((final[n].astype(np.float64) - initial[n]) ** 2).sum()) for n in sorted(trained)
+            ),
+            "fixed_parts_moved": any(
+                not np.array_equal(final[n], initial[n]) for n in final.keys() - trained
+            ),
             "fingerprint": fingerprint(net),
         }
         self.classes_, self.net_ = classes, net

@@ -17,16 +17,22 @@ from ._input_map import InputMap
 class DiagramDataset(skorch.dataset.Dataset):
     """All samples as one batch on the device. skorch's scoring callbacks read ``X`` and ``y``."""
 
-    def __init__(self, X: Diagrams, y: Array | None, input_map: InputMap, device: Any, weight: Array | None = None) -> None:
+    def __init__(
+        self, X: Diagrams, y: Array | None, input_map: InputMap, device: Any, weight: Array | None = None
+    ) -> None:
         self.X, self.y = X, y
         self.host_weight = np.ones(len(X)) if weight is None else weight
         self.in_bound = np.ones(len(X), dtype=bool)
         host = input_map.to_batch(X)
         self.host_offsets = host.offsets.numpy()
         self.weight = torch.tensor(self.host_weight, dtype=torch.float32, device=device)
-        self.batch = DiagramBatch(host.points.to(device), host.offsets.to(device), host.features.to(device), host.n_channels)
+        self.batch = DiagramBatch(
+            host.points.to(device), host.offsets.to(device), host.features.to(device), host.n_channels
+        )
         targets = np.zeros(len(X), dtype=np.int64) if y is None else np.asarray(y)
-        self.targets = torch.tensor(targets, dtype=torch.float32 if targets.dtype.kind == "f" else torch.int64, device=device)
+        self.targets = torch.tensor(
+            targets, dtype=torch.float32 if targets.dtype.kind == "f" else torch.int64, device=device
+        )
 
     def __len__(self) -> int:
         return len(self.X)
@@ -45,7 +51,9 @@ class DiagramDataset(skorch.dataset.Dataset):
             stop = min(start + batch_size, len(order))
             first, last = int(offsets[start * n_channels]), int(offsets[stop * n_channels])
             local = offsets_on[start * n_channels : stop * n_channels + 1] - first
-            batch = DiagramBatch(points[first:last], local, features[start:stop], n_channels, weight[start:stop])
+            batch = DiagramBatch(
+                points[first:last], local, features[start:stop], n_channels, weight[start:stop]
+            )
             yield batch, targets[start:stop]
 
 

@@ -60,7 +60,9 @@ class EmbeddingEstimator(Stored, BaseEstimator):
         return {
             "point_transform": check_option("point_transform", self.point_transform, TRANSFORMS),
             "n_components": check_int("n_components", self.n_components),
-            "tau": check_option("tau", self.tau, ("auto",)) if auto else check_real("tau", self.tau, 1e-9, 1e15),
+            "tau": check_option("tau", self.tau, ("auto",))
+            if auto
+            else check_real("tau", self.tau, 1e-9, 1e15),
             "pooling": check_option("pooling", self.pooling, POOLINGS),
             "pooling_k": check_int("pooling_k", self.pooling_k),
             "point_weight": check_option("point_weight", self.point_weight, _WEIGHTS),
@@ -96,8 +98,12 @@ def _kmeans(positions: Array, fallback: Array, rng: np.random.Generator) -> Arra
     """Return cluster centres. With too few distinct points, the rest come from ``fallback``."""
     distinct = np.unique(positions.round(6).view([("", positions.dtype)] * positions.shape[1]))
     if len(distinct) <= len(fallback):
-        return np.vstack([distinct.view(positions.dtype).reshape(-1, positions.shape[1]), fallback[len(distinct) :]])
-    centers = kmeans_plusplus(positions, len(fallback), random_state=int(rng.integers(2**31)), n_local_trials=1)[0]
+        return np.vstack(
+            [distinct.view(positions.dtype).reshape(-1, positions.shape[1]), fallback[len(distinct) :]]
+        )
+    centers = kmeans_plusplus(
+        positions, len(fallback), random_state=int(rng.integers(2**31)), n_local_trials=1
+    )[0]
     for _ in range(4):
         nearest = vq(positions, centers, check_finite=False)[0]
         counts = np.bincount(nearest, minlength=len(centers))[:, None]
@@ -110,7 +116,9 @@ def has_placed_centers(transform: nn.PointTransform) -> bool:
     return transform._positions(np.empty((0, 2))) is not None
 
 
-def place_centers(layer: nn.PersLay, settings: dict[str, Any], batch: nn.DiagramBatch, rng: np.random.Generator) -> None:
+def place_centers(
+    layer: nn.PersLay, settings: dict[str, Any], batch: nn.DiagramBatch, rng: np.random.Generator
+) -> None:
     """Apply ``init``, and set ``tau="auto"`` to the median distance from a centre to the next."""
     transform, q = layer.transform, layer.transform.n_components
     points, offsets = batch.points.numpy(), batch.offsets.numpy()
@@ -128,16 +136,22 @@ def place_centers(layer: nn.PersLay, settings: dict[str, Any], batch: nn.Diagram
             transform.tau[c] = float(np.median(gaps)) if len(gaps) else 1 / (1 + math.sqrt(q))
 
 
-def chunks(layer: nn.PersLay, input_map: InputMap, diagrams: Diagrams, width: int = 0) -> Iterator[nn.DiagramBatch]:
+def chunks(
+    layer: nn.PersLay, input_map: InputMap, diagrams: Diagrams, width: int = 0
+) -> Iterator[nn.DiagramBatch]:
     """Yield the diagrams on the layer's device, in batches that it can process in bounded memory."""
     per_point = 4 if layer._recipe() is not None else layer.transform.n_components
-    return input_map.batches(diagrams, per_point, 4 * layer.out_features + width, layer.transform.centers.device)
+    return input_map.batches(
+        diagrams, per_point, 4 * layer.out_features + width, layer.transform.centers.device
+    )
 
 
 def raw_embedding(layer: nn.PersLay, input_map: InputMap, diagrams: Diagrams) -> Array:
     """Return the pooled channels beside the features, in float32."""
     with torch.no_grad():
-        parts = [torch.cat([layer(batch), batch.features], 1).cpu() for batch in chunks(layer, input_map, diagrams)]
+        parts = [
+            torch.cat([layer(batch), batch.features], 1).cpu() for batch in chunks(layer, input_map, diagrams)
+        ]
     return check_finite(torch.cat(parts).numpy())
 
 

@@ -27,7 +27,9 @@ def _ranges(points: Array, offsets: Array, low: Array, high: Array) -> None:
 
 
 @kernel
-def _rescale(points: Array, offsets: Array, origin: Array, span: Array, low: Array, high: Array, out: Array) -> None:
+def _rescale(
+    points: Array, offsets: Array, origin: Array, span: Array, low: Array, high: Array, out: Array
+) -> None:
     for segment in range(len(offsets) - 1):
         c = segment % len(origin)
         for p in range(offsets[segment], offsets[segment + 1]):
@@ -67,7 +69,9 @@ class InputMap:
     truncate: bool
 
     @classmethod
-    def fit(cls, diagrams: Diagrams, *, essential: str | float, scale: bool, clip: bool, truncate: bool) -> "InputMap":
+    def fit(
+        cls, diagrams: Diagrams, *, essential: str | float, scale: bool, clip: bool, truncate: bool
+    ) -> "InputMap":
         n_channels = len(diagrams.channels)
         low, high = np.full(n_channels, np.inf), np.full(n_channels, -np.inf)
         _ranges(diagrams.points, diagrams.offsets, low, high)
@@ -78,11 +82,20 @@ class InputMap:
         # A range that is only rounding noise must not be blown up.
         spread = high - low > 1e-12 * np.maximum(np.abs(low), np.abs(high))
         span = np.where(spread & scale, high - low, 1.0)
-        limits = [(low - origin) / span, (high - origin) / span, diagrams.features.min(0), diagrams.features.max(0)]
-        low, high, feature_low, feature_high = (limit.astype(np.float32).astype(np.float64) for limit in limits)
+        limits = [
+            (low - origin) / span,
+            (high - origin) / span,
+            diagrams.features.min(0),
+            diagrams.features.max(0),
+        ]
+        low, high, feature_low, feature_high = (
+            limit.astype(np.float32).astype(np.float64) for limit in limits
+        )
         card = diagrams.n_points.max(0)
         names = (diagrams.channels, diagrams.feature_names)
-        return cls(*names, essential, origin, span, low, high, card, feature_low, feature_high, clip, truncate)
+        return cls(
+            *names, essential, origin, span, low, high, card, feature_low, feature_high, clip, truncate
+        )
 
     @property
     def b(self) -> Array:
@@ -97,7 +110,9 @@ class InputMap:
         ):
             unnamed = what == "channels" and got == tuple(map(str, range(len(seen))))
             if got != seen and not unnamed:
-                first = next((i for i, (a, b) in enumerate(zip(got, seen)) if a != b), min(len(got), len(seen)))
+                first = next(
+                    (i for i, (a, b) in enumerate(zip(got, seen)) if a != b), min(len(got), len(seen))
+                )
                 raise ValueError(
                     f"X has {len(got)} {what} unlike the {len(seen)} seen in fit: from position {first} on, "
                     f"{list(got[first : first + 4])} against {list(seen[first : first + 4])}. "
@@ -121,13 +136,19 @@ class InputMap:
         far = np.full(len(self.channels), _FAR)
         low, high = (self.low, self.high) if self.clip else (-far, far)
         points = np.empty(diagrams.points.shape, np.float32)
-        _rescale(diagrams.points, diagrams.offsets, *map(np.array, (self.origin, self.span, low, high)), points)
-        features = diagrams.features.clip(self.feature_low, self.feature_high) if self.clip else diagrams.features
+        _rescale(
+            diagrams.points, diagrams.offsets, *map(np.array, (self.origin, self.span, low, high)), points
+        )
+        features = (
+            diagrams.features.clip(self.feature_low, self.feature_high) if self.clip else diagrams.features
+        )
         arrays = (points, diagrams.offsets.copy(), features.astype(np.float32))
         points_on, offsets_on, features_on = (torch.from_numpy(array).to(device) for array in arrays)
         return DiagramBatch(points_on, offsets_on, features_on, len(self.channels))
 
-    def batches(self, diagrams: Diagrams, values_per_point: int, values_per_sample: int, device: Any) -> Iterator[DiagramBatch]:
+    def batches(
+        self, diagrams: Diagrams, values_per_point: int, values_per_sample: int, device: Any
+    ) -> Iterator[DiagramBatch]:
         """Yield the samples in order, in batches of bounded memory."""
         cost = diagrams.n_points.sum(1) * values_per_point + values_per_sample + len(self.feature_names)
         for start, stop in split_by_cost(cost, _CHUNK_VALUES):

@@ -51,11 +51,21 @@ class PerslayNet(skorch.NeuralNet):
         """The estimators have checked the data."""
 
     def get_default_callbacks(self) -> list[tuple[str, Callback]]:
-        unwanted = {"print_log"} if self.settings["validation_fraction"] else {"print_log", "valid_loss", "valid_acc"}
-        return [(name, callback) for name, callback in super().get_default_callbacks() if name not in unwanted]
+        unwanted = (
+            {"print_log"}
+            if self.settings["validation_fraction"]
+            else {"print_log", "valid_loss", "valid_acc"}
+        )
+        return [
+            (name, callback) for name, callback in super().get_default_callbacks() if name not in unwanted
+        ]
 
     def get_dataset(self, X: Any, y: Any = None) -> DiagramDataset:
-        return X if isinstance(X, DiagramDataset) else DiagramDataset(self.input_map.read(X), y, self.input_map, self.device)
+        return (
+            X
+            if isinstance(X, DiagramDataset)
+            else DiagramDataset(self.input_map.read(X), y, self.input_map, self.device)
+        )
 
     def infer(self, x: DiagramBatch, **fit_params: Any) -> Tensor:
         return self.module_(x)
@@ -89,7 +99,12 @@ class PerslayNet(skorch.NeuralNet):
         return torch.stack(losses).sum().item() / len(iterator.order)
 
     def run_single_epoch(
-        self, iterator: BatchIterator | None, training: bool, prefix: str, step_fn: Callable[..., Any], **fit_params: Any
+        self,
+        iterator: BatchIterator | None,
+        training: bool,
+        prefix: str,
+        step_fn: Callable[..., Any],
+        **fit_params: Any,
     ) -> None:
         if iterator is None:
             return
@@ -97,7 +112,9 @@ class PerslayNet(skorch.NeuralNet):
             if training:
                 self._prepare_epoch(iterator)
             # skorch's own valid_acc needs to see only the validation batches.
-            if any(_watches_batches(cb) for name, cb in self.callbacks_ if not (training and name == "valid_acc")):
+            if any(
+                _watches_batches(cb) for name, cb in self.callbacks_ if not (training and name == "valid_acc")
+            ):
                 super().run_single_epoch(iterator, training, prefix, step_fn)
                 loss = sum(batch.get(f"{prefix}_loss", 0.0) for batch in self.history[-1]["batches"])
             else:
@@ -142,7 +159,9 @@ def build_network(settings: dict[str, Any], input_map: InputMap, n_outputs: int,
     if not settings["learn_transform"]:
         layer.transform.requires_grad_(False)
     options = {key: settings[key] for key in ("n_layers", "width", "bias", "dropout", "input_dropout")}
-    return PerslayNetwork(layer, n_outputs, n_features=len(input_map.feature_names), generator=generator, **options)
+    return PerslayNetwork(
+        layer, n_outputs, n_features=len(input_map.feature_names), generator=generator, **options
+    )
 
 
 def build_net(
@@ -160,7 +179,11 @@ def build_net(
     def rate() -> Any:  # A CUDA graph sees changes of the rate only if it is a tensor.
         return torch.tensor(settings["lr"], device=device) if on_cuda else settings["lr"]
 
-    loss = (settings.get("loss", "squared_error"), settings.get("gamma", 0.0), settings.get("label_smoothing", 0.0))
+    loss = (
+        settings.get("loss", "squared_error"),
+        settings.get("gamma", 0.0),
+        settings.get("label_smoothing", 0.0),
+    )
     classes = {} if labels is None else {"classes": np.arange(len(labels)), "predict_nonlinearity": _softmax}
     net = (PerslayRegressorNet if labels is None else PerslayClassifierNet)(
         network,

@@ -22,18 +22,25 @@ _FLOPS_PER_CALL = 2e9
 
 
 def layout(net: Any) -> list[Any]:
-    tensors = [*net.module_.parameters(), *(state["exp_avg"] for state in net.optimizer_.state.values() if state)]
+    tensors = [
+        *net.module_.parameters(),
+        *(state["exp_avg"] for state in net.optimizer_.state.values() if state),
+    ]
     return [(tensor.data_ptr(), tensor.requires_grad) for tensor in tensors]
 
 
 def _is_frozen(network: PerslayNetwork) -> bool:
-    return not any(parameter.requires_grad and parameter.numel() for parameter in network.perslay.parameters())
+    return not any(
+        parameter.requires_grad and parameter.numel() for parameter in network.perslay.parameters()
+    )
 
 
 def _fixed_inputs(net: Any, dataset: DiagramDataset) -> Tensor:
     """Embed every sample once, for a PersLay that does not learn."""
     with torch.no_grad():
-        return torch.cat([net.module_.embed(batch) for batch in chunks(net.module_.perslay, net.input_map, dataset.X)])
+        return torch.cat(
+            [net.module_.embed(batch) for batch in chunks(net.module_.perslay, net.input_map, dataset.X)]
+        )
 
 
 def make_runner(net: Any, dataset: DiagramDataset) -> "CompiledRunner | GraphedRunner | None":
@@ -57,7 +64,9 @@ class CompiledRunner:
         starts = to_offsets([parameter.numel() for parameter in self.parameters])
         flat, self.adam = np.empty(starts[-1], np.float32), np.zeros((3, starts[-1]), np.float32)
         for parameter, start, stop in zip(self.parameters, starts, starts[1:]):
-            own, mean, square = (torch.from_numpy(a[start:stop]).view(parameter.shape) for a in (flat, *self.adam[1:]))
+            own, mean, square = (
+                torch.from_numpy(a[start:stop]).view(parameter.shape) for a in (flat, *self.adam[1:])
+            )
             parameter.data, parameter.grad = own.copy_(parameter.data), None
             state = net.optimizer_.state[parameter]
             if state:
@@ -160,7 +169,9 @@ class GraphedRunner:
         self.graphs[len(rows)] = graph, rows
 
     def __call__(self, net: Any, order: Array, batch_size: int) -> float:
-        rates = [g["lr"].data_ptr() if torch.is_tensor(g["lr"]) else g["lr"] for g in net.optimizer_.param_groups]
+        rates = [
+            g["lr"].data_ptr() if torch.is_tensor(g["lr"]) else g["lr"] for g in net.optimizer_.param_groups
+        ]
         if rates != self.rates:
             self.graphs, self.rates = {}, rates
         self.total.zero_()

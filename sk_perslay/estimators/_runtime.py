@@ -23,7 +23,9 @@ def resolve_device(device: Any, *, fall_back: bool = False) -> str:
     if kind == "cuda" and not (torch.cuda.is_available() and int(index or 0) < torch.cuda.device_count()):
         if fall_back:
             return "cpu"
-        raise ValueError(f"device={name!r} was asked for, but torch finds no such CUDA device. Use 'cpu' or 'auto'.")
+        raise ValueError(
+            f"device={name!r} was asked for, but torch finds no such CUDA device. Use 'cpu' or 'auto'."
+        )
     return name if kind == "cuda" else "cpu"
 
 
@@ -68,7 +70,10 @@ class EpochBar(Callback):
         self.bar_ = tqdm(total=net.max_epochs, initial=len(net.history), desc="training", unit="epoch")
 
     def on_epoch_end(self, net: Any, **kwargs: Any) -> None:
-        self.bar_.set_postfix({key: net.history[-1][key] for key in ("train_loss", "valid_loss") if key in net.history[-1]}, refresh=False)
+        self.bar_.set_postfix(
+            {key: net.history[-1][key] for key in ("train_loss", "valid_loss") if key in net.history[-1]},
+            refresh=False,
+        )
         self.bar_.update()
 
     def on_train_end(self, net: Any, **kwargs: Any) -> None:

@@ -22,7 +22,9 @@ def standardization(
     variance = np.einsum("ij,ij->j", centred, centred) / n_samples
     floor = np.empty_like(variance)
     if n_pooled:
-        floor[:n_pooled] = 0.1 * variance[:n_pooled].reshape(n_channels, -1).mean(1).repeat(n_pooled // n_channels)
+        floor[:n_pooled] = 0.1 * variance[:n_pooled].reshape(n_channels, -1).mean(1).repeat(
+            n_pooled // n_channels
+        )
     present = np.count_nonzero(inputs[:, n_pooled:], axis=0) / n_samples
     floor[n_pooled:] = (1 - present) * (variance + shift**2)[n_pooled:] / np.maximum(present, 1 / n_samples)
     varies = variance > 1e-12 * shift**2 + 1e-60

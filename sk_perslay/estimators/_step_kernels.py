@@ -154,10 +154,15 @@ def _penalise(model: Model, reg_lambda: float, gradient: Array) -> tuple[float, 
     """Add the gradient through beta. Return the penalty, and the multiple of w that is its gradient through |w|."""
     flat, sizes, n_layers = model.flat, model.sizes, len(model.sizes) - 1
     first_center = len(flat) - model.centers.size
-    center_norm = np.sqrt((np.dot(flat[first_center:], flat[first_center:]) if model.centers.size else 0.0) + TINY)
+    center_norm = np.sqrt(
+        (np.dot(flat[first_center:], flat[first_center:]) if model.centers.size else 0.0) + TINY
+    )
     beta, largest, best_right, best_at, at = center_norm + 1, -1, flat[:0], 0, 0
     for i in range(n_layers):
-        matrix, left = _matrix(flat, model.weight_starts[i], sizes[i + 1], sizes[i]), model.vectors[at : at + sizes[i + 1]]
+        matrix, left = (
+            _matrix(flat, model.weight_starts[i], sizes[i + 1], sizes[i]),
+            model.vectors[at : at + sizes[i + 1]],
+        )
         right = np.dot(left, matrix)
         right /= f32(max(np.sqrt(np.dot(right, right)), 1e-18))
         image = np.dot(matrix, right)
@@ -201,7 +206,14 @@ def _adamw(w: Array, g: Array, m: Array, v: Array, step: int, lr: float, decay: 
 
 @kernel(fastmath=_REORDER)
 def train_steps(
-    data: Data, model: Model, rules: Rules, adam: Array, order: Array, batch_size: int, steps_done: int, seed: int
+    data: Data,
+    model: Model,
+    rules: Rules,
+    adam: Array,
+    order: Array,
+    batch_size: int,
+    steps_done: int,
+    seed: int,
 ) -> float:
     """Train on ``order``, batch by batch, and return the summed loss. ``adam`` is (gradient, mean, square)."""
     flat, sizes, gradient = model.flat, model.sizes, adam[0]
@@ -236,12 +248,21 @@ def train_steps(
                     units[k] = f32(0) if units[k] < 0 else units[k]
                 _drop(units, rules.dropout, mix(key + np.uint64(i)))
         at = starts[n_layers]
-        total += _loss(_matrix(values, at, n, sizes[-1]), data, rows, rules, _matrix(slopes, at, n, sizes[-1]))
+        total += _loss(
+            _matrix(values, at, n, sizes[-1]), data, rows, rules, _matrix(slopes, at, n, sizes[-1])
+        )
 
         for i in range(n_layers - 1, -1, -1):
-            slope, below = _matrix(slopes, starts[i + 1], n, sizes[i + 1]), _matrix(slopes, starts[i], n, sizes[i])
+            slope, below = (
+                _matrix(slopes, starts[i + 1], n, sizes[i + 1]),
+                _matrix(slopes, starts[i], n, sizes[i]),
+            )
             at = model.weight_starts[i]
-            np.dot(slope.T, _matrix(values, starts[i], n, sizes[i]), _matrix(gradient, at, sizes[i + 1], sizes[i]))
+            np.dot(
+                slope.T,
+                _matrix(values, starts[i], n, sizes[i]),
+                _matrix(gradient, at, sizes[i + 1], sizes[i]),
+            )
             if has_bias:
                 bias = gradient[model.bias_starts[i] : model.bias_starts[i] + sizes[i + 1]]
                 bias[:] = 0
@@ -251,7 +272,10 @@ def train_steps(
                         bias[k] += row[k]
             if i or n_channels:
                 np.dot(slope, _matrix(flat, at, sizes[i + 1], sizes[i]), below)
-            units, passed = values[starts[i] : starts[i] + below.size], slopes[starts[i] : starts[i] + below.size]
+            units, passed = (
+                values[starts[i] : starts[i] + below.size],
+                slopes[starts[i] : starts[i] + below.size],
+            )
             if i:
                 gain = f32(1 / (1 - rules.dropout))
                 for k in range(len(units)):
@@ -263,6 +287,15 @@ def train_steps(
         penalty, ridge = _penalise(model, rules.reg_lambda, gradient) if rules.reg_lambda else (0.0, 0.0)
         total += penalty * n
         cut = model.weight_starts[-1]
-        _adamw(flat[:cut], gradient[:cut], adam[1, :cut], adam[2, :cut], step, rules.lr_matrices, rules.weight_decay, ridge)
+        _adamw(
+            flat[:cut],
+            gradient[:cut],
+            adam[1, :cut],
+            adam[2, :cut],
+            step,
+            rules.lr_matrices,
+            rules.weight_decay,
+            ridge,
+        )
         _adamw(flat[cut:], gradient[cut:], adam[1, cut:], adam[2, cut:], step, rules.lr_rest, 0.0, ridge)
     return total

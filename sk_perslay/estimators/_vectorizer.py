@@ -42,7 +42,11 @@ class PerslayVectorizer(TransformerMixin, EmbeddingEstimator):
         settings, diagrams = self._check_params(), read_input(X, self.essential)
         seed = int(check_random_state(self.random_state).randint(2**31))
         input_map = InputMap.fit(
-            diagrams, essential=settings["essential"], scale=settings["scale_diagrams"], clip=False, truncate=False
+            diagrams,
+            essential=settings["essential"],
+            scale=settings["scale_diagrams"],
+            clip=False,
+            truncate=False,
         )
         layer = build_layer(settings, len(diagrams.channels), torch.Generator().manual_seed(seed))
         with fixed_threads(1):
@@ -65,7 +69,12 @@ class PerslayVectorizer(TransformerMixin, EmbeddingEstimator):
         n_outputs, kind = self.layer_.pooling.n_outputs, self._settings_["point_transform"]
         ranks = [f"_top{rank + 1}" for rank in range(n_outputs)] if n_outputs > 1 else [""]
         centers = range(self._settings_["n_components"])
-        names = [f"{channel}_{kind}{i}{rank}" for channel in self._input_map_.channels for rank in ranks for i in centers]
+        names = [
+            f"{channel}_{kind}{i}{rank}"
+            for channel in self._input_map_.channels
+            for rank in ranks
+            for i in centers
+        ]
         return np.array([*names, *self._input_map_.feature_names], dtype=object)
 
     def _to_state(self) -> dict[str, Any]:

@@ -55,7 +55,9 @@ class PooledAttributes(Step):
         filled = graphs.n_nodes > 0
         starts, sizes = graphs.node_offsets[:-1][filled], graphs.n_nodes[filled, None]
         values = node_data(graphs, "attributes", self._n_attributes)
-        counts = np.add.reduceat(indicators(node_data(graphs, "labels", self._n_columns), self.labels_)[0], starts)
+        counts = np.add.reduceat(
+            indicators(node_data(graphs, "labels", self._n_columns), self.labels_)[0], starts
+        )
         mean = np.add.reduceat(values, starts) / sizes
         spread = np.add.reduceat((values - np.repeat(mean, sizes[:, 0], axis=0)) ** 2, starts) / sizes
         columns = [np.log1p(sizes), np.log1p(graphs.n_edges[filled, None]), mean, np.sqrt(spread)]

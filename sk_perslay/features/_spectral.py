@@ -32,7 +32,12 @@ class LaplacianSpectrum(Step):
     """
 
     def __init__(
-        self, n_eigenvalues: int = 30, *, max_nodes: int = 10_000, n_jobs: int | None = None, verbose: bool = False
+        self,
+        n_eigenvalues: int = 30,
+        *,
+        max_nodes: int = 10_000,
+        n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.n_eigenvalues = n_eigenvalues
         self.max_nodes = max_nodes
@@ -48,7 +53,9 @@ class LaplacianSpectrum(Step):
         count, graphs = self._check_params(), as_graphs(X)
         if graphs.n_nodes.max(initial=0) > self.max_nodes:
             name = graphs._name(int(graphs.n_nodes.argmax()))
-            raise ValueError(f"{name} has more than max_nodes={self.max_nodes:,} nodes. Raise max_nodes to go on.")
+            raise ValueError(
+                f"{name} has more than max_nodes={self.max_nodes:,} nodes. Raise max_nodes to go on."
+            )
         out = np.zeros((len(graphs), count))
 
         def run(g: int, n: int) -> None:
@@ -109,7 +116,9 @@ class HeatKernelQuantiles(Step):
         graphs = signature.graphs
         filled, owner = graphs.n_nodes > 0, owners(graphs.node_offsets)
         within = np.outer(graphs.n_nodes[filled] - 1, levels)
-        below, above = (graphs.node_offsets[:-1][filled, None] + end(within).astype(int) for end in (np.floor, np.ceil))
+        below, above = (
+            graphs.node_offsets[:-1][filled, None] + end(within).astype(int) for end in (np.floor, np.ceil)
+        )
         out = np.zeros((len(graphs), len(signature.names), len(levels)))
         for t, values in enumerate(signature.values.T):
             ranked = values[np.lexsort((values, owner))]

@@ -46,7 +46,9 @@ class WeisfeilerLemanCounts(Step):
         return check_int("n_iter", self.n_iter, 0), check_int("n_features", self.n_features)
 
     def _dependence(self) -> str | None:
-        return "adapts to whether the sample has labels; set use_labels" if self.use_labels == "auto" else None
+        return (
+            "adapts to whether the sample has labels; set use_labels" if self.use_labels == "auto" else None
+        )
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Record whether there are labels. Their values play no part."""

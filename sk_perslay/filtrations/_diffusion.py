@@ -19,7 +19,9 @@ def degrees(graphs: Graphs) -> Array:
     return np.bincount(graphs._global_edges().ravel(), minlength=graphs.node_offsets[-1])
 
 
-def diffused(graphs: Graphs, values: Array, names: Sequence[str], steps: Any, superlevel: bool) -> Filtrations:
+def diffused(
+    graphs: Graphs, values: Array, names: Sequence[str], steps: Any, superlevel: bool
+) -> Filtrations:
     """Return a filtration for each column of ``values`` after each number of lazy random walk steps."""
     wanted = check_steps(steps)
     values = np.array(values, dtype=np.float64, order="C")

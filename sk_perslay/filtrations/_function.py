@@ -86,7 +86,9 @@ class FunctionFiltration(Step):
         self._check_params()
         graphs = as_graphs(X)
         originals = list(X) if isinstance(next(iter(X), None), nx.Graph) else graphs.to_networkx()
-        calls = (delayed(_apply)(self.function, index, graph, self.on) for index, graph in enumerate(originals))
+        calls = (
+            delayed(_apply)(self.function, index, graph, self.on) for index, graph in enumerate(originals)
+        )
         results = Parallel(n_jobs=self.n_jobs, return_as="generator")(calls)
         values = list(tqdm(results, total=len(graphs), desc="filtration", disable=not self.verbose))
         return Filtrations.from_values(graphs, values, on=self.on, superlevel=self.superlevel)

@@ -29,7 +29,9 @@ def _series(times: Array) -> Array:
     series = 2 * ive(np.arange(n_terms), times[:, None])
     series[:, 0] /= 2
     if not np.isfinite(series).all():
-        raise ValueError(f"The heat kernel cannot be computed in float64 at t={times.max():g}. Use a smaller t.")
+        raise ValueError(
+            f"The heat kernel cannot be computed in float64 at t={times.max():g}. Use a smaller t."
+        )
     tail = np.cumsum(series[:, ::-1], axis=1)[:, ::-1].max(0)
     return np.ascontiguousarray(series[:, : max(int((tail > _TOLERANCE).sum()) | 1, 3)])
 
@@ -153,7 +155,9 @@ class HeatKernelSignature(Step):
                 heat_diagonals(*arrays, members, part, n_parts, out)
                 return
             nodes, rows = (slice(*offsets[members[0] : members[0] + 2]) for offsets in arrays[:2])
-            matrix = dense_laplacian(nodes.stop - nodes.start, graphs.edges[rows], weights[rows] if len(weights) else 1.0)
+            matrix = dense_laplacian(
+                nodes.stop - nodes.start, graphs.edges[rows], weights[rows] if len(weights) else 1.0
+            )
             with blas_threads(1):
                 values, vectors = scipy.linalg.eigh(matrix, driver="evd", overwrite_a=True)
                 out[nodes] = vectors**2 @ np.exp(-np.outer(values.clip(0), times))

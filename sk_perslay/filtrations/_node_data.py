@@ -116,10 +116,14 @@ class LabelFiltration(Step):
         if np.isscalar(self.labels):
             chosen = frequent_labels(node_data(graphs, "labels", width), check_int("labels", self.labels))
         else:
-            pairs = [item if isinstance(item, tuple) else (0, item) for item in as_list("labels", self.labels)]
+            pairs = [
+                item if isinstance(item, tuple) else (0, item) for item in as_list("labels", self.labels)
+            ]
             chosen = [(check_int("column", c, 0), str(plain(label))) for c, label in pairs] if width else []
             if any(column >= width for column, _ in chosen):
-                raise ValueError(f"labels={self.labels!r} names a column beyond the {width} that the nodes have.")
+                raise ValueError(
+                    f"labels={self.labels!r} names a column beyond the {width} that the nodes have."
+                )
         self.labels_, self._width = chosen, width
         return self
 
@@ -169,7 +173,11 @@ class AttributeFiltration(Step):
         self.missing = missing
 
     def _dependence(self) -> str | None:
-        return None if self.missing == "raise" else "adapts to whether the sample has attributes; use missing='raise'"
+        return (
+            None
+            if self.missing == "raise"
+            else "adapts to whether the sample has attributes; use missing='raise'"
+        )
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Record how many attributes there are. Their values play no part."""
@@ -180,7 +188,9 @@ class AttributeFiltration(Step):
         if self.columns is not None and width:
             chosen = [check_int("columns", column, 0) for column in as_list("columns", self.columns)]
             if max(chosen) >= width:
-                raise ValueError(f"columns={self.columns!r} goes beyond the {width} attribute(s) of the nodes.")
+                raise ValueError(
+                    f"columns={self.columns!r} goes beyond the {width} attribute(s) of the nodes."
+                )
         self.columns_, self._width = chosen, width
         return self
 

@@ -90,7 +90,9 @@ class NodeFiltration(Step):
         out = np.empty(graphs.node_offsets[-1])
 
         def run(task: tuple[int, ...]) -> None:
-            _measures.node_measure(graphs.node_offsets, graphs.edge_offsets, graphs.edges, _COMPILED[name], task, out)
+            _measures.node_measure(
+                graphs.node_offsets, graphs.edge_offsets, graphs.edges, _COMPILED[name], task, out
+            )
 
         run_tasks(run, tasks, n_jobs=self.n_jobs, progress=name if self.verbose else None)
         return out
@@ -141,4 +143,6 @@ class EdgeFiltration(Step):
             "forman": 4 - ends + 3 * triangles,
             "jaccard": triangles / (ends - triangles),
         }
-        return Filtrations._of(graphs, np.column_stack([columns[name] for name in names]), names, True, self.superlevel)
+        return Filtrations._of(
+            graphs, np.column_stack([columns[name] for name in names]), names, True, self.superlevel
+        )

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.step import Step
 
+_SKIPPED = (None, "passthrough")
 _FIXED_INPUT = "If you know that it does not depend on this sample, pass assume_fixed_input=True."
 
 
@@ -23,13 +24,15 @@ class Unwrapped:
     reasons: list[str] = field(default_factory=list)
 
 
-def unwrap(estimator: Any) -> Unwrapped:
+def unwrap(estimator: Any, *, through_certified: bool = False) -> Unwrapped:
     found = Unwrapped(estimator)
     while True:
         model = found.model
         if isinstance(model, Pipeline):
-            found.upstream += [step for _, step in model.steps[:-1]]
+            found.upstream += [step for _, step in model.steps[:-1] if step not in _SKIPPED]
             found.model = model.steps[-1][1]
+        elif through_certified and hasattr(model, "certificate_"):
+            found.model = model.estimator_
         elif hasattr(model, "refit") and hasattr(model, "cv"):
             check_is_fitted(model)
             if not hasattr(model, "best_estimator_"):
@@ -46,12 +49,18 @@ def unwrap(estimator: Any) -> Unwrapped:
             return found
 
 
+def apply_steps(steps: list[Any], X: Any) -> Any:
+    for step in steps:
+        X = step.transform(X)
+    return X
+
+
 def _audit(steps: list[Any], from_graphs: bool) -> tuple[list[str], bool]:
     """Return the faults of a chain of steps, and whether every path through it has read graphs."""
     faults = []
     for step in steps:
         name = type(step).__name__
-        if step is None or (isinstance(step, str) and step == "passthrough"):
+        if step in _SKIPPED:
             continue
         if type(step) is Pipeline:
             inner, from_graphs = _audit([part for _, part in step.steps], from_graphs)

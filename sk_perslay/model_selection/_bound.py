@@ -53,13 +53,23 @@ def generalization_bound(
     trusting, model = check_flag("assume_fixed_input", assume_fixed_input), found.model
     wanted = CertifiedClassifier if kind == "certificate" else PerslayClassifier
     if not isinstance(model, wanted):
-        fix = "Wrap the pipeline in CertifiedClassifier." if kind == "certificate" else "Try kind='certificate'."
-        raise TypeError(f"kind={kind!r} needs a {wanted.__name__} as the last step; got {type(model).__name__}. {fix}")
+        fix = (
+            "Wrap the pipeline in CertifiedClassifier."
+            if kind == "certificate"
+            else "Try kind='certificate'."
+        )
+        raise TypeError(
+            f"kind={kind!r} needs a {wanted.__name__} as the last step; got {type(model).__name__}. {fix}"
+        )
     check_is_fitted(model)
-    reasons = found.reasons + ([] if trusting else input_faults(found.upstream, needs_graphs=kind == "rigorous"))
+    reasons = found.reasons + (
+        [] if trusting else input_faults(found.upstream, needs_graphs=kind == "rigorous")
+    )
     if isinstance(model, PerslayClassifier):
         if type(model) is not PerslayClassifier:
-            reasons.append(f"{type(model).__name__} may change what PerslayClassifier does. Use CertifiedClassifier.")
+            reasons.append(
+                f"{type(model).__name__} may change what PerslayClassifier does. Use CertifiedClassifier."
+            )
         return network_bound(model, kind, delta, count, reasons)
     bound = model._certify(delta, max(count, model.certificate_.n_candidates))
     return replace(bound, reasons=(*reasons, *(() if trusting else bound.reasons)))

@@ -18,7 +18,7 @@ from ..containers import is_graph
 from ..estimators import PerslayClassifier
 from ..estimators._classifier import read_labels
 from ..estimators._runtime import fixed_threads
-from ._audit import prefitted_faults, unwrap
+from ._audit import apply_steps, prefitted_faults, unwrap
 from ._posterior import N_PASSES, PRIOR_SCALES, confidence_term, divergence, draw_classes, train_posterior
 from ._scorer import GeneralizationBoundScorer
 from ._search import TrainOnAll
@@ -38,9 +38,9 @@ def _offers(method: str) -> Any:
 def _hidden(estimator: Any, X: Any, n_random_layers: int) -> Array:
     """Return the input of the first random layer."""
     found = unwrap(estimator)
-    for step in found.upstream:
-        X = X if step is None or step == "passthrough" else step.transform(X)
-    return found.model.embed(X, layer=-n_random_layers)
+    if n_random_layers > (depth := found.model.net_.settings["n_layers"]):
+        raise ValueError(f"n_random_layers={n_random_layers} is more than the network's n_layers={depth}.")
+    return found.model.embed(apply_steps(found.upstream, X), layer=-n_random_layers)
 
 
 @public
@@ -107,7 +107,10 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
             delattr(self, name)
         check_option("method", self.method, ("holdout", "pac-bayes"))
         fraction = check_real("prior_fraction", self.prior_fraction, 0, 1, "()")
-        delta, count = check_real("delta", self.delta, 0, 1, "()"), check_int("n_candidates", self.n_candidates)
+        delta, count = (
+            check_real("delta", self.delta, 0, 1, "()"),
+            check_int("n_candidates", self.n_candidates),
+        )
         check_int("n_random_layers", self.n_random_layers)
         if self.method == "pac-bayes":
             self._check_network()
@@ -124,7 +127,11 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
             raise ValueError(f"The prior part, of {n_prior} samples, holds only one class. Use more samples.")
         estimator, seed = clone(self.estimator), int(rng.integers(2**31))
         faults = prefitted_faults(estimator)
-        unseeded = [key for key, value in estimator.get_params().items() if key.split("__")[-1] == "random_state" and value is None]
+        unseeded = [
+            key
+            for key, value in estimator.get_params().items()
+            if key.split("__")[-1] == "random_state" and value is None
+        ]
         if unseeded and self.random_state is not None and not faults:
             estimator.set_params(**dict.fromkeys(unseeded, seed))
         estimator.fit(X_prior, y[prior])
@@ -146,7 +153,9 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         while hasattr(model, "steps") or hasattr(model, "refit"):
             model = model.steps[-1][1] if hasattr(model, "steps") else model.estimator
         if not isinstance(model, PerslayClassifier):
-            raise TypeError(f"method='pac-bayes' needs a PerslayClassifier last; got {type(model).__name__}. Use 'holdout'.")
+            raise TypeError(
+                f"method='pac-bayes' needs a PerslayClassifier last; got {type(model).__name__}. Use 'holdout'."
+            )
 
     def _choose_posterior(
         self, estimator: Any, inputs: Array, y: Array, evidence: dict[str, Any], rng: np.random.Generator
@@ -159,7 +168,9 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         network = model.net_.module_
         matrices = [weight.detach().cpu().double().numpy() for weight in network.weights]
         if len(network.biases):
-            matrices = [np.column_stack([w, b.detach().cpu().numpy()]) for w, b in zip(matrices, network.biases)]
+            matrices = [
+                np.column_stack([w, b.detach().cpu().numpy()]) for w, b in zip(matrices, network.biases)
+            ]
         prior = matrices[-self.n_random_layers :]
         # A class that the prior part lacks is always an error, and cannot be trained for.
         known = np.isin(y, model.classes_)
@@ -167,11 +178,15 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         confidence = confidence_term(n, len(PRIOR_SCALES) * self.n_candidates, _PAC_BAYES_SHARE * self.delta)
         candidates = []
         for scale in PRIOR_SCALES:
-            layers = train_posterior(prior, scale, inputs[known], codes[known], n, confidence, int(rng.integers(2**62)))
+            layers = train_posterior(
+                prior, scale, inputs[known], codes[known], n, confidence, int(rng.integers(2**62))
+            )
             error = float(np.mean(draw_classes(layers, inputs[:n], rng, N_PASSES) != codes[:n]))
             figures = {"mc_error": error, "kl": divergence(layers, prior, scale), "prior_scale": scale}
             figures.update(n_passes=N_PASSES, n_scales=len(PRIOR_SCALES))
-            candidates.append((_gibbs({**evidence, **figures}, self.delta, self.n_candidates)["gibbs"], figures, layers))
+            candidates.append(
+                (_gibbs({**evidence, **figures}, self.delta, self.n_candidates)["gibbs"], figures, layers)
+            )
         _, figures, layers = min(candidates, key=lambda candidate: candidate[0])
         evidence.update(figures)
         return layers
@@ -185,9 +200,15 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         if self._posterior_ is not None:
             terms = {"method": "pac-bayes", **_gibbs(evidence, delta, n_candidates)}
             terms.update(prior_error=loss, prior_holdout_bound=value)
-            value, loss, predictor = terms["gibbs"], evidence["mc_error"], "this randomised (Gibbs) classifier"
+            value, loss, predictor = (
+                terms["gibbs"],
+                evidence["mc_error"],
+                "this randomised (Gibbs) classifier",
+            )
         reasons = tuple(evidence["reasons"])
-        return Bound("certificate", value, math.log(value), loss, n, delta, n_candidates, predictor, reasons, terms)
+        return Bound(
+            "certificate", value, math.log(value), loss, n, delta, n_candidates, predictor, reasons, terms
+        )
 
     def predict(self, X: Any) -> Array:
         """Return the predictions that the certificate is about."""
@@ -211,7 +232,9 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         """Return the estimator's scores, for "holdout"."""
         check_is_fitted(self)
         if len(self.estimator_.classes_) != len(self.classes_):
-            raise ValueError("The prior part lacked a class, which therefore has no score. Use predict_proba.")
+            raise ValueError(
+                "The prior part lacked a class, which therefore has no score. Use predict_proba."
+            )
         return self.estimator_.decision_function(X)
 
     @property
@@ -265,10 +288,24 @@ def certified_search(
         As in ``GridSearchCV``.
     """
     count = len(ParameterGrid(param_grid))
-    grids = [{f"estimator__{key}": values for key, values in grid.items()} for grid in ParameterGrid(param_grid).param_grid]
-    seed = random_state if isinstance(random_state, int) else int(check_random_state(random_state).randint(2**31))
+    grids = [
+        {f"estimator__{key}": values for key, values in grid.items()}
+        for grid in ParameterGrid(param_grid).param_grid
+    ]
+    seed = (
+        random_state
+        if isinstance(random_state, int)
+        else int(check_random_state(random_state).randint(2**31))
+    )
     certified = CertifiedClassifier(
-        estimator, method=method, prior_fraction=prior_fraction, delta=delta, n_candidates=count, random_state=seed
+        estimator,
+        method=method,
+        prior_fraction=prior_fraction,
+        delta=delta,
+        n_candidates=count,
+        random_state=seed,
     )
     scorer = GeneralizationBoundScorer("certificate", delta=delta, n_candidates=count)
-    return GridSearchCV(certified, grids, scoring=scorer, cv=TrainOnAll(), n_jobs=n_jobs, verbose=verbose, error_score="raise")
+    return GridSearchCV(
+        certified, grids, scoring=scorer, cv=TrainOnAll(), n_jobs=n_jobs, verbose=verbose, error_score="raise"
+    )

@@ -37,9 +37,13 @@ def _described(net: PerslayNet, kind: str) -> Network:
 def theorem1_bound(net: PerslayNet, margins: Array, delta: float, n_candidates: int) -> Bound:
     gamma = net.settings["gamma"]
     loss, m = margin_loss(margins, gamma), len(margins)
-    log_raw, terms = theorem1(_described(net, "theorem1"), loss=loss, m=m, gamma=gamma, delta=delta / n_candidates)
+    log_raw, terms = theorem1(
+        _described(net, "theorem1"), loss=loss, m=m, gamma=gamma, delta=delta / n_candidates
+    )
     value = math.exp(min(log_raw, 0))
-    return Bound("theorem1", value, log_raw, loss, m, delta, n_candidates, _PREDICTOR, (_NO_GUARANTEE,), terms)
+    return Bound(
+        "theorem1", value, log_raw, loss, m, delta, n_candidates, _PREDICTOR, (_NO_GUARANTEE,), terms
+    )
 
 
 def _seen_in_sample(net: PerslayNet) -> list[str]:
@@ -49,7 +53,9 @@ def _seen_in_sample(net: PerslayNet) -> list[str]:
         return []
     unlimited = np.full(len(limits.channels), np.inf)
     with np.errstate(invalid="ignore"):
-        channels = describe(net.module_, unlimited, unlimited, limits.feature_low, limits.feature_high).channels
+        channels = describe(
+            net.module_, unlimited, unlimited, limits.feature_low, limits.feature_high
+        ).channels
     sizes = [[*c.transform.ranges, c.transform.lipschitz, c.weight.sup, c.weight.lipschitz] for c in channels]
     placed = settings["init"] == "kmeans" and has_placed_centers(net.module_.perslay.transform)
     faults = [
@@ -57,7 +63,11 @@ def _seen_in_sample(net: PerslayNet) -> list[str]:
         (placed, "The centres were", "init='grid'"),
         (settings["standardize"], "The standardisation was", "standardize=False"),
         (not np.isfinite(sizes).all(), "The largest coordinate was", "the Gaussian with a constant weight"),
-        (any(math.isinf(c.pooling.A1) for c in channels), "The largest number of points was", "pooling='mean'"),
+        (
+            any(math.isinf(c.pooling.A1) for c in channels),
+            "The largest number of points was",
+            "pooling='mean'",
+        ),
         (limits.feature_names, "The range of the features was", "no features"),
     ]
     return [
@@ -67,11 +77,15 @@ def _seen_in_sample(net: PerslayNet) -> list[str]:
     ]
 
 
-def network_bound(model: PerslayClassifier, kind: str, delta: float, n_candidates: int, reasons: list[str]) -> Bound:
+def network_bound(
+    model: PerslayClassifier, kind: str, delta: float, n_candidates: int, reasons: list[str]
+) -> Bound:
     """Bound a fitted classifier from what its fit recorded. ``reasons`` are the faults of its input."""
     net, evidence = model.net_, model._evidence_
     if fingerprint(net) != evidence["fingerprint"]:
-        raise ValueError("The network's weights changed after fit, so its recorded margins are stale. Fit it again.")
+        raise ValueError(
+            "The network's weights changed after fit, so its recorded margins are stale. Fit it again."
+        )
     margins: Any = evidence["margins"]
     if kind == "theorem1":
         return theorem1_bound(net, margins, delta, n_candidates)

@@ -74,7 +74,9 @@ class GeneralizationBoundScorer(Stored):
                 "refit=TightestBound(), or use certified_search.",
             )
         if self.kind != "theorem1" and not bound.valid:
-            self._warn_once(InvalidBoundWarning, f"The {self.kind!r} bound is not valid. {' '.join(bound.reasons)}")
+            self._warn_once(
+                InvalidBoundWarning, f"The {self.kind!r} bound is not valid. {' '.join(bound.reasons)}"
+            )
         return -bound.log_raw
 
     def _accept_sample_weight(self) -> bool:

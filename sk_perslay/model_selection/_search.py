@@ -62,15 +62,26 @@ class TightestBound(Stored):
                     f"The search has no score called {name!r}. Pass "
                     f"scoring={{{self.metric!r}: ..., {self.bound!r}: GeneralizationBoundScorer()}}."
                 )
-        splits = [values for key, values in cv_results.items() if re.fullmatch(rf"split\d+_test_{re.escape(self.metric)}", key)]
+        splits = [
+            values
+            for key, values in cv_results.items()
+            if re.fullmatch(rf"split\d+_test_{re.escape(self.metric)}", key)
+        ]
         if len(splits) < 2:
-            raise ValueError("TightestBound needs two splits or more for a standard error. Use cv=5, not TrainOnAll.")
-        scores, bounds = np.array(splits, dtype=float), np.asarray(cv_results[f"mean_test_{self.bound}"], dtype=float)
+            raise ValueError(
+                "TightestBound needs two splits or more for a standard error. Use cv=5, not TrainOnAll."
+            )
+        scores, bounds = (
+            np.array(splits, dtype=float),
+            np.asarray(cv_results[f"mean_test_{self.bound}"], dtype=float),
+        )
         means = np.where(np.isnan(bounds) | np.isnan(scores).any(0), -np.inf, scores.mean(0))
         if means.max() == -np.inf:
             raise ValueError("No candidate has both scores. Search with error_score='raise' to see why.")
         error = scores[:, means.argmax()].std(ddof=1) / np.sqrt(len(scores))
         admitted = np.flatnonzero(means >= means.max() - self.n_se * error - 1e-12)
         if len(admitted) > 1 and (bounds[admitted] == bounds[admitted[0]]).all():
-            warnings.warn(f"All admitted candidates tie on {self.bound!r}, so {self.metric!r} decides.", stacklevel=2)
+            warnings.warn(
+                f"All admitted candidates tie on {self.bound!r}, so {self.metric!r} decides.", stacklevel=2
+            )
         return int(max(admitted, key=lambda index: (bounds[index], means[index])))

@@ -27,7 +27,9 @@ class BoundTracker(Stored, Callback):
     delta : float
     """
 
-    def __init__(self, every: int = 1, *, eval_set: tuple[Any, Any] | None = None, delta: float = 0.05) -> None:
+    def __init__(
+        self, every: int = 1, *, eval_set: tuple[Any, Any] | None = None, delta: float = 0.05
+    ) -> None:
         self.every = every
         self.eval_set = eval_set
         self.delta = delta
@@ -35,17 +37,29 @@ class BoundTracker(Stored, Callback):
     def on_epoch_end(self, net: Any, dataset_train: Any = None, **kwargs: Any) -> None:
         epoch = len(net.history)
         if net.labels is None:
-            raise ValueError("BoundTracker follows a bound on the error of a classifier, and this is a regressor.")
+            raise ValueError(
+                "BoundTracker follows a bound on the error of a classifier, and this is a regressor."
+            )
         if epoch % check_int("every", self.every) and epoch not in (1, net.max_epochs):
             return
         found = margins(net.outputs(dataset_train.X), dataset_train.y)[dataset_train.in_bound]
         bound = theorem1_bound(net, found, check_real("delta", self.delta, 0, 1, "()"), 1)
-        row = {"log_bound": bound.log_raw, "margin_loss": bound.margin_loss, "train_error": float(np.mean(found <= 0))}
-        row.update(spectral_norms=bound.terms["spectral_norms"], beta=bound.terms["beta"], w_norm=bound.terms["w_sq"] ** 0.5)
+        row = {
+            "log_bound": bound.log_raw,
+            "margin_loss": bound.margin_loss,
+            "train_error": float(np.mean(found <= 0)),
+        }
+        row.update(
+            spectral_norms=bound.terms["spectral_norms"],
+            beta=bound.terms["beta"],
+            w_norm=bound.terms["w_sq"] ** 0.5,
+        )
         if self.eval_set is not None:
             diagrams, y = net.input_map.read(self.eval_set[0]), np.ravel(self.eval_set[1])
             if len(diagrams) != len(y):
-                raise ValueError(f"eval_set has {len(diagrams)} diagrams and {len(y)} labels. Give one for each.")
+                raise ValueError(
+                    f"eval_set has {len(diagrams)} diagrams and {len(y)} labels. Give one for each."
+                )
             row["eval_error"] = float(np.mean(net.labels[net.outputs(diagrams).argmax(1)] != y))
         for key, value in row.items():
             net.history.record(key, value)

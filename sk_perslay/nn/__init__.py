@@ -23,7 +23,14 @@ from ._transforms import (
     TentTransform,
     TriangleTransform,
 )
-from ._weights import ConstantWeight, GaussianMixtureWeight, GridWeight, PointWeight, PowerWeight, SigmoidWeight
+from ._weights import (
+    ConstantWeight,
+    GaussianMixtureWeight,
+    GridWeight,
+    PointWeight,
+    PowerWeight,
+    SigmoidWeight,
+)
 
 __all__ = [
     "BettiTransform",

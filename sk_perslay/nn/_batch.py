@@ -26,7 +26,12 @@ class DiagramBatch:
     """
 
     def __init__(
-        self, points: Tensor, offsets: Tensor, features: Tensor, n_channels: int, sample_weight: Tensor | None = None
+        self,
+        points: Tensor,
+        offsets: Tensor,
+        features: Tensor,
+        n_channels: int,
+        sample_weight: Tensor | None = None,
     ) -> None:
         if points.shape[1:] != (2,) or offsets.shape != (len(features) * n_channels + 1,):
             raise ValueError("A batch needs points of shape (n, 2), and n_samples * n_channels + 1 offsets.")
@@ -37,7 +42,9 @@ class DiagramBatch:
         self.sample_weight = sample_weight
 
     @classmethod
-    def from_diagrams(cls, diagrams: Any, *, device: Any = None, dtype: torch.dtype = torch.float32) -> "DiagramBatch":
+    def from_diagrams(
+        cls, diagrams: Any, *, device: Any = None, dtype: torch.dtype = torch.float32
+    ) -> "DiagramBatch":
         """Copy `sk_perslay.Diagrams` to a device, unscaled."""
         return cls(
             torch.tensor(diagrams.points, dtype=dtype, device=device),
@@ -47,7 +54,9 @@ class DiagramBatch:
         )
 
     @classmethod
-    def from_tensors(cls, diagrams: Sequence[Sequence[Tensor]], features: Tensor | None = None) -> "DiagramBatch":
+    def from_tensors(
+        cls, diagrams: Sequence[Sequence[Tensor]], features: Tensor | None = None
+    ) -> "DiagramBatch":
         """Join one list of ``(k, 2)`` tensors per sample, one per channel. Gradients flow back to them."""
         if len({len(sample) for sample in diagrams}) != 1:
             raise ValueError("Give at least one sample, and every sample the same number of channels.")

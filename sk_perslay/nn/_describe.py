@@ -16,7 +16,9 @@ def _sum_of_squares(module: nn.Module) -> float:
     return sum(float((_array(parameter) ** 2).sum()) for parameter in module.parameters())
 
 
-def describe(network: PerslayNetwork, b: Array, card: Array, feature_low: Array, feature_high: Array) -> Network:
+def describe(
+    network: PerslayNetwork, b: Array, card: Array, feature_low: Array, feature_high: Array
+) -> Network:
     """Describe the network for inputs within the given limits, of which b and card are per channel."""
     layer, channels = network.perslay, []
 

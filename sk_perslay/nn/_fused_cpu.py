@@ -69,7 +69,9 @@ def new_output(n_rows: int, n_channels: int, q: int) -> Array:
 
 
 @kernel
-def pool(points: Array, offsets: Array, rows: Array, centers: Array, tau: Array, recipe: Recipe, out: Array) -> None:
+def pool(
+    points: Array, offsets: Array, rows: Array, centers: Array, tau: Array, recipe: Recipe, out: Array
+) -> None:
     """Pool the listed samples into ``out``, which `new_output` made."""
     transform, pooling, k, power = recipe
     n_channels, q, n_coordinates = centers.shape
@@ -93,7 +95,9 @@ def pool(points: Array, offsets: Array, rows: Array, centers: Array, tau: Array,
             rate = f32(-0.7213475204 / (tau[c] * tau[c]))  # log2(e) / 2
             if power != 0:
                 for p in range(count):
-                    weight[p] = abs(own[p, 1] - own[p, 0]) if power == 1 else abs(own[p, 1] - own[p, 0]) ** power
+                    weight[p] = (
+                        abs(own[p, 1] - own[p, 0]) if power == 1 else abs(own[p, 1] - own[p, 0]) ** power
+                    )
             for block in range(0, width, LANES):
                 centre, total = _load4(padded, 4 * c * width + block, width), nothing
                 if pooling != KMAX:

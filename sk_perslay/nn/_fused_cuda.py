@@ -62,7 +62,11 @@ def _pool(
             else:
                 away, height = c0 - x, y
             value = tl.maximum(height - tl.abs(away), 0.0)
-            d0, d1, d2 = tl.where(value > 0, (away < 0).to(tl.float32) - (away > 0).to(tl.float32), 0.0), zero, zero
+            d0, d1, d2 = (
+                tl.where(value > 0, (away < 0).to(tl.float32) - (away > 0).to(tl.float32), 0.0),
+                zero,
+                zero,
+            )
         weight = real.to(tl.float32)
         if POWER != 0:
             weight = weight * tl.exp(POWER * tl.log(tl.abs(y - x)))
@@ -92,7 +96,9 @@ def _pool(
     tl.store(target + 3 * Q, tl.sum(t2, 0) * slope, mask=i < Q)
 
 
-def pool(points: Tensor, offsets: Tensor, rows: Tensor, centers: Tensor, tau: Tensor, recipe: Recipe) -> Tensor:
+def pool(
+    points: Tensor, offsets: Tensor, rows: Tensor, centers: Tensor, tau: Tensor, recipe: Recipe
+) -> Tensor:
     """Return (row, channel, value or derivative, centre). Of the k-max poolings it has only the largest."""
     n_channels, q, n_coordinates = centers.shape
     out = centers.new_empty(len(rows), n_channels, 4, q)

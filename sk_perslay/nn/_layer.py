@@ -25,15 +25,21 @@ def _triton_works(device: torch.device) -> bool:
     try:
         pool(ones[0], index, index[:1], ones, ones[0, 0], Recipe(GAUSSIAN, SUM, 1, 0.0))
     except Exception as error:  # Triton needs a C compiler and a recent card, and fails in many ways.
-        warnings.warn(f"Triton cannot run here ({error}), so the slower plain torch code is used.", stacklevel=2)
+        warnings.warn(
+            f"Triton cannot run here ({error}), so the slower plain torch code is used.", stacklevel=2
+        )
         return False
     return True
 
 
 class _FusedPool(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, centers: Tensor, tau: Tensor, batch: DiagramBatch, rows: Tensor, recipe: Recipe) -> Tensor:
-        inputs = [tensor.detach().contiguous() for tensor in (batch.points, batch.offsets, rows, centers, tau)]
+    def forward(
+        ctx: Any, centers: Tensor, tau: Tensor, batch: DiagramBatch, rows: Tensor, recipe: Recipe
+    ) -> Tensor:
+        inputs = [
+            tensor.detach().contiguous() for tensor in (batch.points, batch.offsets, rows, centers, tau)
+        ]
         n_channels, q, n_coordinates = centers.shape
         if centers.is_cuda:
             from ._fused_cuda import pool
@@ -105,7 +111,9 @@ class PersLay(nn.Module):
             or transform is None
             or pooling is None
             or not isinstance(self.weight, PowerWeight)
-            or not all(type(part).__module__.startswith(__package__) for part in parts)  # A subclass may differ.
+            or not all(
+                type(part).__module__.startswith(__package__) for part in parts
+            )  # A subclass may differ.
             or type(centers) is not nn.Parameter
             or centers.dtype != torch.float32
         ):
@@ -124,7 +132,9 @@ class PersLay(nn.Module):
     def forward(self, batch: DiagramBatch) -> Tensor:
         """Return a tensor of shape (n_samples, out_features), channel by channel."""
         if batch.n_channels != self.transform.n_channels:
-            raise ValueError(f"The batch has {batch.n_channels} channels, and the transform {self.transform.n_channels}.")
+            raise ValueError(
+                f"The batch has {batch.n_channels} channels, and the transform {self.transform.n_channels}."
+            )
         recipe, points = self._recipe(), batch.points
         usable = points.dtype == torch.float32 and points.device == self.transform.centers.device
         if recipe is not None and usable and not points.requires_grad:

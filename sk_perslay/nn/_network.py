@@ -60,7 +60,8 @@ class PerslayNetwork(nn.Module):
         self.register_buffer("scale", torch.ones(sizes[0]))
         self.register_buffer("shift", torch.zeros(sizes[0]))
         self.weights = nn.ParameterList(
-            (2 * torch.rand(n_out, n_in, generator=generator) - 1) / math.sqrt(n_in) for n_in, n_out in pairwise(sizes)
+            (2 * torch.rand(n_out, n_in, generator=generator) - 1) / math.sqrt(n_in)
+            for n_in, n_out in pairwise(sizes)
         )
         self.biases = nn.ParameterList(torch.zeros(n_out) for n_out in sizes[1:] if bias)
 

@@ -53,6 +53,8 @@ class SpectralPenalty(nn.Module):
             left.copy_(torch.where(norms[-1] > 1e-15, image / norms[-1], left).detach())
         n_layers = len(self._sizes)
         growth = joined(network).log() + (n_layers + 1) * torch.stack(norms).amax().log()
-        log_penalty = growth + (math.log(self.reg_lambda) + math.log(n_layers) if self.reg_lambda else -math.inf)
+        log_penalty = growth + (
+            math.log(self.reg_lambda) + math.log(n_layers) if self.reg_lambda else -math.inf
+        )
         capped = log_penalty.clamp(max=LOG_CAP)
         return capped.exp() * (1 + (log_penalty - LOG_CAP).relu())

@@ -21,7 +21,9 @@ def even_grid(n: int, n_dimensions: int) -> Tensor:
     if n_dimensions == 1:
         return (torch.arange(n)[:, None] + 0.5) / n
     rows = torch.arange(n).tensor_split(round(math.sqrt(n)))
-    cells = [((i + 0.5) / len(row), (j + 0.5) / len(rows)) for j, row in enumerate(rows) for i in range(len(row))]
+    cells = [
+        ((i + 0.5) / len(row), (j + 0.5) / len(rows)) for j, row in enumerate(rows) for i in range(len(row))
+    ]
     return torch.tensor(cells)
 
 
@@ -48,7 +50,12 @@ class PointTransform(nn.Module):
     tau: Tensor
 
     def __init__(
-        self, n_components: int, *, n_channels: int = 1, tau: float = 0.1, generator: torch.Generator | None = None
+        self,
+        n_components: int,
+        *,
+        n_channels: int = 1,
+        tau: float = 0.1,
+        generator: torch.Generator | None = None,
     ) -> None:
         super().__init__()
         self.n_components, self.n_channels = n_components, n_channels
@@ -68,6 +75,11 @@ class PointTransform(nn.Module):
         if self._on_grid:
             return None
         return points if self._n_coordinates == 2 else points.mean(axis=1, keepdims=True)
+
+    def _in_plane(self, channel: int) -> Array | None:
+        """Return the centres as points of a diagram, for pictures, or None if they are no places."""
+        centers = self.centers[channel].detach().cpu().numpy()
+        return np.broadcast_to(centers, (len(centers), 2)) if self._n_coordinates <= 2 else None
 
     def constants(self, channel: int, b: float) -> TransformConstants | None:
         """Return what the bounds need for coordinates in [-b, b], or None if they do not cover this."""
@@ -98,7 +110,9 @@ class GaussianTransform(PointTransform):
     _n_coordinates, _formula = 2, GAUSSIAN
 
     def forward(self, batch: DiagramBatch) -> Tensor:
-        return _bell(_squared_distance(batch.points, batch.per_point(self.centers)), batch.per_point(self.tau))
+        return _bell(
+            _squared_distance(batch.points, batch.per_point(self.centers)), batch.per_point(self.tau)
+        )
 
     def constants(self, channel: int, b: float) -> TransformConstants:
         slope = 1 / (float(self.tau[channel]) * math.sqrt(math.e))
@@ -124,7 +138,9 @@ class TriangleTransform(TentTransform):
     _formula = TRIANGLE
 
     def forward(self, batch: DiagramBatch) -> Tensor:
-        return (batch.points[:, 1:] - (batch.per_point(self.centers)[..., 0] - batch.points[:, :1]).abs()).relu()
+        return (
+            batch.points[:, 1:] - (batch.per_point(self.centers)[..., 0] - batch.points[:, :1]).abs()
+        ).relu()
 
     def _positions(self, points: Array) -> Array:
         return points[:, :1]
@@ -153,7 +169,9 @@ class LineTransform(PointTransform):
 
     def constants(self, channel: int, b: float) -> TransformConstants:
         t, slope = np.abs(self.centers[channel].detach().cpu().double().numpy()), math.sqrt(3) * (b + 1)
-        return TransformConstants(slope, 0.0, slope, b * (t[:, 0] + t[:, 1]) + t[:, 2], math.sqrt(2 * b * b + 1))
+        return TransformConstants(
+            slope, 0.0, slope, b * (t[:, 0] + t[:, 1]) + t[:, 2], math.sqrt(2 * b * b + 1)
+        )
 
 
 class ImageTransform(PointTransform):
@@ -171,6 +189,9 @@ class ImageTransform(PointTransform):
         turned = torch.stack([batch.points.amin(1), (batch.points[:, 1] - batch.points[:, 0]).abs()], 1)
         width = batch.per_point(self.tau * self.log_stretch.exp())
         return _bell(_squared_distance(turned, batch.per_point(self.centers)), width)
+
+    def _in_plane(self, channel: int) -> Array:
+        return self.centers[channel].detach().cpu().numpy().cumsum(axis=1)
 
 
 class BettiTransform(PointTransform):

@@ -29,7 +29,9 @@ class PowerWeight(PointWeight):
         persistence = (batch.points[:, 1] - batch.points[:, 0]).abs()
         # On the diagonal a power below 1 has no derivative; take 0.
         positive = persistence > 0
-        return torch.where(positive, torch.where(positive, persistence, 1.0) ** self.power, float(self.power == 0))
+        return torch.where(
+            positive, torch.where(positive, persistence, 1.0) ** self.power, float(self.power == 0)
+        )
 
     def constants(self, b: float) -> WeightConstants:
         return WeightConstants(sup=(2 * b) ** self.power)
@@ -89,5 +91,7 @@ class GaussianMixtureWeight(PointWeight):
         self.log_widths = nn.Parameter(torch.full_like(self.means, math.log(0.6 / math.sqrt(n_components))))
 
     def forward(self, batch: DiagramBatch) -> Tensor:
-        standard = (batch.points[:, None] - batch.per_point(self.means)) * batch.per_point((-self.log_widths).exp())
+        standard = (batch.points[:, None] - batch.per_point(self.means)) * batch.per_point(
+            (-self.log_widths).exp()
+        )
         return torch.exp((-(standard**2).sum(2) / 2).clamp(min=-60)).sum(1)

@@ -107,5 +107,7 @@ class CliquePersistence(PersistenceStep):
                     f"The clique complex of {graphs._name(g)} has more than max_simplices={limit:,} simplices. "
                     "Lower max_dimension, or raise max_simplices."
                 )
-        arrays = through_gudhi(filtrations, self._pair_up, rules, self.n_jobs, "cliques" if self.verbose else None)
+        arrays = through_gudhi(
+            filtrations, self._pair_up, rules, self.n_jobs, "cliques" if self.verbose else None
+        )
         return self._diagrams(filtrations, [f"H{d}" for d in range(self.max_dimension + 1)], *arrays)

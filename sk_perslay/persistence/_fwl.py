@@ -95,7 +95,9 @@ class FWLPersistence(Step):
                     f"Lower k, use smaller graphs, or raise {name}."
                 )
 
-    def _tuple_colours(self, graphs: Graphs, k: int, labelled: bool, n_rounds: int | None) -> tuple[list[Array], int]:
+    def _tuple_colours(
+        self, graphs: Graphs, k: int, labelled: bool, n_rounds: int | None
+    ) -> tuple[list[Array], int]:
         """Refine for ``n_rounds``, or else until the joint number of colours is stable."""
         self._check_size(graphs, k)
         labels = np.zeros(graphs.node_offsets[-1], np.uint64)
@@ -119,7 +121,9 @@ class FWLPersistence(Step):
 
         def advance_all(first: bool) -> list[Array]:
             tasks = [(g, first) for g in range(len(graphs))]
-            return run_tasks(advance, tasks, n_jobs=self.n_jobs, progress="refinement" if self.verbose else None)
+            return run_tasks(
+                advance, tasks, n_jobs=self.n_jobs, progress="refinement" if self.verbose else None
+            )
 
         colours = advance_all(True) if k > 1 else colours
         rounds, count = 0, _count_distinct(colours) if n_rounds is None else 0
@@ -174,7 +178,9 @@ class FWLPersistence(Step):
         graphs = as_graphs(X)
         colours, _ = self._tuple_colours(graphs, self._k, self._labelled, self.n_rounds_)
         tasks = list(zip(graphs.n_nodes.tolist(), colours))
-        results = run_tasks(self._channels, tasks, n_jobs=self.n_jobs, progress="persistence" if self.verbose else None)
+        results = run_tasks(
+            self._channels, tasks, n_jobs=self.n_jobs, progress="persistence" if self.verbose else None
+        )
         channels = [points for result in results for points in result]
         return Diagrams._trusted(
             points=np.concatenate([np.empty((0, 2)), *channels]),

@@ -36,11 +36,15 @@ class PersistenceStep(Step):
         )
 
     @staticmethod
-    def _diagrams(filtrations: Filtrations, kinds: Sequence[str], points: Array, nodes: Array, offsets: Array) -> Diagrams:
+    def _diagrams(
+        filtrations: Filtrations, kinds: Sequence[str], points: Array, nodes: Array, offsets: Array
+    ) -> Diagrams:
         names = filtrations.names
         channels = kinds if len(names) == 1 else [f"{name}/{kind}" for name in names for kind in kinds]
         features = np.empty((len(filtrations), 0))
-        return Diagrams._trusted(points=points, nodes=nodes, offsets=offsets, channels=channels, features=features)
+        return Diagrams._trusted(
+            points=points, nodes=nodes, offsets=offsets, channels=channels, features=features
+        )
 
 
 @public
@@ -122,10 +126,13 @@ class GraphPersistence(PersistenceStep):
         if "H0" in kinds:
             lists.insert(0, (_sweeps.ORD0, 0))
         columns = [
-            (filtrations.on_edges[f], filtrations._position(f), filtrations.superlevel[f]) for f in range(n_filtrations)
+            (filtrations.on_edges[f], filtrations._position(f), filtrations.superlevel[f])
+            for f in range(n_filtrations)
         ]
         threshold, essential, ascending = rules
-        code = {"drop": _sweeps.ESSENTIAL_DROP, "max": _sweeps.ESSENTIAL_MAX}.get(str(essential), _sweeps.ESSENTIAL_NUMBER)
+        code = {"drop": _sweeps.ESSENTIAL_DROP, "max": _sweeps.ESSENTIAL_MAX}.get(
+            str(essential), _sweeps.ESSENTIAL_NUMBER
+        )
         arguments = (
             (graphs.node_offsets, graphs.edge_offsets, graphs.edges),
             (filtrations.values, filtrations.edge_values),
@@ -143,7 +150,9 @@ class GraphPersistence(PersistenceStep):
             total = _sweeps.sweep(*arguments, first, last, (points, nodes, counts))
             return points[:total].copy(), nodes[:total].copy()
 
-        parts = run_tasks(run, split_by_cost(room, _TASK_SIZE) or [(0, 0)], n_jobs=self.n_jobs, progress=progress)
+        parts = run_tasks(
+            run, split_by_cost(room, _TASK_SIZE) or [(0, 0)], n_jobs=self.n_jobs, progress=progress
+        )
         points, nodes = parts[0] if len(parts) == 1 else (np.concatenate(arrays) for arrays in zip(*parts))
         return points, nodes, to_offsets(counts)
 
@@ -152,7 +161,9 @@ class GraphPersistence(PersistenceStep):
         rules, filtrations = self._check_params(), as_filtrations(X)
         if self.kind != "ordinary" and any(filtrations.on_edges):
             name = filtrations.names[filtrations.on_edges.index(True)]
-            raise ValueError(f"The filtration {name!r} lies on edges, and has no extended persistence. Use kind='ordinary'.")
+            raise ValueError(
+                f"The filtration {name!r} lies on edges, and has no extended persistence. Use kind='ordinary'."
+            )
         progress = "persistence" if self.verbose else None
         if self.backend == "native":
             points, nodes, offsets = self._native(filtrations, rules, progress)

@@ -23,7 +23,9 @@ def extended_pairs(tree: Any) -> Pairs:
         return [[], [], [], []]
     tree.extend_filtration()
     ordinary, relative, *essential = tree.extended_persistence(min_persistence=0)
-    by_dimension = [[pair for part in essential for d, pair in part if d == dimension] for dimension in (0, 1)]
+    by_dimension = [
+        [pair for part in essential for d, pair in part if d == dimension] for dimension in (0, 1)
+    ]
     return [[pair for _, pair in ordinary], [pair for _, pair in relative], *by_dimension]
 
 
@@ -76,5 +78,7 @@ def through_gudhi(
 
     results = run_tasks(run, [(g,) for g in range(len(filtrations))], n_jobs=n_jobs, progress=progress)
     channels = [channel for result in results for channel in result]
-    points, nodes = (np.concatenate([np.empty((0, 2)), *(channel[i] for channel in channels)]) for i in (0, 1))
+    points, nodes = (
+        np.concatenate([np.empty((0, 2)), *(channel[i] for channel in channels)]) for i in (0, 1)
+    )
     return points, nodes, to_offsets([len(channel[0]) for channel in channels])

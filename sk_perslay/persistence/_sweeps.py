@@ -246,7 +246,9 @@ def sweep(
                     elif essential == ESSENTIAL_DROP:
                         break
                     else:
-                        death = sign * level[order[n_values - 1]] if essential == ESSENTIAL_MAX else given_death
+                        death = (
+                            sign * level[order[n_values - 1]] if essential == ESSENTIAL_MAX else given_death
+                        )
                     if on_edges:
                         a, b = edges[a, 0], edges[b, 0] if b >= 0 else b
                     if ascending and birth > death:

@@ -24,7 +24,13 @@ X, y = random_diagrams()
     [{"point_transform": name} for name in TRANSFORMS]
     + [{"pooling": name, "pooling_k": 1 + (name == "topk")} for name in POOLINGS]
     + [{"point_weight": name} for name in ("power", "sigmoid", "grid", "gaussian_mixture")]
-    + [{"init": "grid"}, {"init": "uniform"}, {"loss": "margin"}, {"standardize": "relevance"}, {"prior_fraction": 0.5}],
+    + [
+        {"init": "grid"},
+        {"init": "uniform"},
+        {"loss": "margin"},
+        {"standardize": "relevance"},
+        {"prior_fraction": 0.5},
+    ],
 )
 def test_every_option_learns_and_survives_pickling(params):
     model = small_classifier(max_epochs=30, **params).fit(X, y)
@@ -43,7 +49,15 @@ def test_centres_move_only_if_they_are_learned(name):
 
 @pytest.mark.parametrize(
     "labels",
-    [np.array(["b", "a"]), [-1, 1], [1, 2], np.array([3, 7], np.int32), [0.0, 1.0], [False, True], pd.array(["x", "y"])],
+    [
+        np.array(["b", "a"]),
+        [-1, 1],
+        [1, 2],
+        np.array([3, 7], np.int32),
+        [0.0, 1.0],
+        [False, True],
+        pd.array(["x", "y"]),
+    ],
 )
 def test_any_labels_come_back_as_given(labels):
     targets = pd.Series([labels[code] for code in y])
@@ -89,21 +103,32 @@ def test_the_units_of_the_diagrams_do_not_matter(factor):
 @pytest.mark.parametrize(("n", "batch_size"), [(2, 64), (6, 5), (40, 13), (40, np.int64(8))])
 def test_every_sample_is_trained_on(n, batch_size):
     model = small_classifier(batch_size=batch_size).fit(X[:n], y[:n])
-    assert model.history_[0, "batches", 0, "train_batch_size"] == skp.generalization_bound(model).n_samples == n
+    assert (
+        model.history_[0, "batches", 0, "train_batch_size"] == skp.generalization_bound(model).n_samples == n
+    )
 
 
 def test_weights():
     same = [[[0.0, 1.0]]] * 8
     labels = [0] * 6 + [1] * 2
-    for params, weight, share in (({}, None, 0.25), ({"class_weight": "balanced"}, None, 0.5), ({"class_weight": {1: 9}}, None, 0.75), ({}, [1] * 6 + [9] * 2, 0.75)):
+    for params, weight, share in (
+        ({}, None, 0.25),
+        ({"class_weight": "balanced"}, None, 0.5),
+        ({"class_weight": {1: 9}}, None, 0.75),
+        ({}, [1] * 6 + [9] * 2, 0.75),
+    ):
         model = small_classifier(max_epochs=300, dropout=0, **params).fit(same, labels, sample_weight=weight)
         assert model.predict_proba(same)[0, 1] == pytest.approx(share, abs=0.02)
     dropped = small_classifier().fit(X, y, sample_weight=np.arange(40) < 30)
-    np.testing.assert_array_equal(dropped.predict_proba(X), small_classifier().fit(X[:30], y[:30]).predict_proba(X))
+    np.testing.assert_array_equal(
+        dropped.predict_proba(X), small_classifier().fit(X[:30], y[:30]).predict_proba(X)
+    )
 
 
 def test_arguments_are_read_at_fit_and_only_then():
-    search = GridSearchCV(small_classifier(), {"width": np.array([32]), "n_layers": [4]}, cv=2).fit(list(X), y)
+    search = GridSearchCV(small_classifier(), {"width": np.array([32]), "n_layers": [4]}, cv=2).fit(
+        list(X), y
+    )
     model = search.best_estimator_
     assert [tuple(w.shape) for w in model.net_.module_.weights] == [(32, 12), (32, 32), (32, 32), (2, 32)]
     before, bound = model.predict_proba(X), skp.generalization_bound(model)
@@ -116,8 +141,12 @@ def test_arguments_are_read_at_fit_and_only_then():
 
 def test_the_embedding_is_what_the_next_layer_reads():
     model = small_classifier().fit(X, y)
-    weights, biases = ([p.detach().numpy() for p in part] for part in (model.net_.module_.weights, model.net_.module_.biases))
-    np.testing.assert_allclose(model.embed(X, 1), np.maximum(model.embed(X) @ weights[0].T + biases[0], 0), atol=1e-9)
+    weights, biases = (
+        [p.detach().numpy() for p in part] for part in (model.net_.module_.weights, model.net_.module_.biases)
+    )
+    np.testing.assert_allclose(
+        model.embed(X, 1), np.maximum(model.embed(X) @ weights[0].T + biases[0], 0), atol=1e-9
+    )
     logits = model.embed(X, -1) @ weights[-1].T + biases[-1]
     np.testing.assert_allclose(logits[:, 1] - logits[:, 0], model.decision_function(X), atol=1e-9)
     with pytest.raises(ValueError, match="below n_layers=3"):
@@ -155,8 +184,22 @@ def test_bad_training_data_is_named(data, labels, message):
 
 @pytest.mark.parametrize(
     "params",
-    [{name: "nonsense"} for name in sorted(skp.PerslayClassifier().get_params().keys() - {"random_state", "verbose", "checkpoint_dir", "checkpoint_every"})]
-    + [{"n_layers": 0}, {"tau": 0}, {"reg_lambda": -1}, {"gamma": 0}, {"dropout": 1}, {"lr": np.nan}, {"prior_fraction": 0.99}],
+    [
+        {name: "nonsense"}
+        for name in sorted(
+            skp.PerslayClassifier().get_params().keys()
+            - {"random_state", "verbose", "checkpoint_dir", "checkpoint_every"}
+        )
+    ]
+    + [
+        {"n_layers": 0},
+        {"tau": 0},
+        {"reg_lambda": -1},
+        {"gamma": 0},
+        {"dropout": 1},
+        {"lr": np.nan},
+        {"prior_fraction": 0.99},
+    ],
 )
 def test_a_bad_argument_is_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
@@ -166,7 +209,7 @@ def test_a_bad_argument_is_named(params):
 def test_predict_refuses_other_channels_and_no_samples(generated):
     diagrams = diagrams_of(generated[0])
     model = small_classifier().fit(diagrams, generated[1])
-    renamed = skp.Diagrams.from_arrays([list(item) for item in diagrams[:2]], channels="a b c d".split())
+    renamed = skp.Diagrams.from_arrays([list(item) for item in diagrams[:2]], channels=["a", "b", "c", "d"])
     for data, message in ((X, "2 channels unlike the 4"), (renamed, "'a'.*'Ord0'"), ([], "no samples")):
         with pytest.raises(ValueError, match=message):
             model.predict(data)
@@ -183,8 +226,15 @@ def test_pipeline_with_memory_and_workers(generated, tmp_path):
 
 
 def test_defaults_on_mutag():
-    pipeline = make_pipeline(skp.HeatKernelSignature(), skp.GraphPersistence(), skp.PerslayClassifier(random_state=0))
-    assert cross_val_score(pipeline, *real_data("MUTAG"), cv=StratifiedKFold(10, shuffle=True, random_state=1)).mean() > 0.85
+    pipeline = make_pipeline(
+        skp.HeatKernelSignature(), skp.GraphPersistence(), skp.PerslayClassifier(random_state=0)
+    )
+    assert (
+        cross_val_score(
+            pipeline, *real_data("MUTAG"), cv=StratifiedKFold(10, shuffle=True, random_state=1)
+        ).mean()
+        > 0.85
+    )
 
 
 @pytest.mark.parametrize("shape", [(-1,), (-1, 1)])
@@ -198,10 +248,18 @@ def test_regressor_learns_the_number_of_cycles_in_any_units(generated, shape):
 
 
 def test_vectorizer_by_hand_with_names_and_pandas():
-    data = skp.Diagrams.from_arrays([[[0, 4], [1, 3]], []], channels=["H"], features=pd.DataFrame({"size": [7.1, 8]}))
+    data = skp.Diagrams.from_arrays(
+        [[[0, 4], [1, 3]], []], channels=["H"], features=pd.DataFrame({"size": [7.1, 8]})
+    )
     vectorizer = skp.PerslayVectorizer(point_transform="landscape", n_components=2, pooling="topk")
     frame = vectorizer.set_output(transform="pandas").fit_transform(data)
-    assert list(frame) == ["H_landscape0_top1", "H_landscape1_top1", "H_landscape0_top2", "H_landscape1_top2", "size"]
+    assert list(frame) == [
+        "H_landscape0_top1",
+        "H_landscape1_top1",
+        "H_landscape0_top2",
+        "H_landscape1_top2",
+        "size",
+    ]
     assert frame.to_numpy().tolist() == [[0.25, 0.25, 0, 0, 7.1], [0, 0, 0, 0, 8]]
 
 

@@ -22,12 +22,15 @@ NO_DROPOUT = {"dropout": 0.0, "input_dropout": 0.0}
 
 @pytest.mark.parametrize("transform", ["gaussian", "tent", "triangle", "line"])
 @pytest.mark.parametrize(
-    ("pooling", "power"), [(nn.SumPooling, 0.5), (nn.MeanPooling, 0), (nn.LogSumPooling, 1), (nn.MaxPooling, 0)]
+    ("pooling", "power"),
+    [(nn.SumPooling, 0.5), (nn.MeanPooling, 0), (nn.LogSumPooling, 1), (nn.MaxPooling, 0)],
 )
 def test_triton_kernel_matches_plain_torch_in_float64(transform, pooling, power):
     pytest.importorskip("triton")
     rng = np.random.default_rng(0)
-    diagrams = skp.Diagrams.from_arrays([[rng.random((k, 2)) for k in rng.choice([0, 1, 7, 90], 3)] for _ in range(9)])
+    diagrams = skp.Diagrams.from_arrays(
+        [[rng.random((k, 2)) for k in rng.choice([0, 1, 7, 90], 3)] for _ in range(9)]
+    )
     phi = TRANSFORMS[transform](21, n_channels=3, tau=0.3, generator=torch.Generator().manual_seed(0))
     layer, results = nn.PersLay(phi, pooling(), nn.PowerWeight(power)), []
     for device, dtype in (("cpu", torch.float64), ("cuda", torch.float32)):
@@ -54,7 +57,9 @@ def test_triton_kernel_matches_plain_torch_in_float64(transform, pooling, power)
 )
 def test_training_agrees_with_the_cpu(params):
     X, y = random_diagrams(50, n_features=2, n_classes=3)
-    cpu, cuda = (small_classifier(max_epochs=4, device=d, **NO_DROPOUT, **params).fit(X, y) for d in ("cpu", "cuda"))
+    cpu, cuda = (
+        small_classifier(max_epochs=4, device=d, **NO_DROPOUT, **params).fit(X, y) for d in ("cpu", "cuda")
+    )
     assert cuda.net_.module_.scale.is_cuda
     np.testing.assert_allclose(cuda.history_[:, "train_loss"], cpu.history_[:, "train_loss"], rtol=2e-3)
     np.testing.assert_allclose(cuda.predict_proba(X), cpu.predict_proba(X), atol=5e-3)
@@ -72,16 +77,22 @@ class SyncCounter(Callback):
         net.history.record("syncs", sum("called a synchronizing" in str(w.message) for w in self.caught_))
 
 
-@pytest.mark.parametrize("params", [{}, {"point_weight": "sigmoid", "pooling": "kmax"}, {"point_transform": "entropy"}])
+@pytest.mark.parametrize(
+    "params", [{}, {"point_weight": "sigmoid", "pooling": "kmax"}, {"point_transform": "entropy"}]
+)
 def test_an_epoch_waits_for_the_device_once(params):
-    model = small_classifier(device="cuda", max_epochs=3, batch_size=4, reg_lambda=1e-6, callbacks=[SyncCounter()], **params)
+    model = small_classifier(
+        device="cuda", max_epochs=3, batch_size=4, reg_lambda=1e-6, callbacks=[SyncCounter()], **params
+    )
     assert model.fit(*random_diagrams()).history_[1:, "syncs"] == [1, 1]
 
 
 def test_dropout_is_seeded_fresh_in_each_replay_and_private():
     X, y = random_diagrams()
     before = torch.cuda.get_rng_state()
-    first, second = (small_classifier(device="cuda", lr=0, dropout=0.5, batch_size=40).fit(X, y) for _ in range(2))
+    first, second = (
+        small_classifier(device="cuda", lr=0, dropout=0.5, batch_size=40).fit(X, y) for _ in range(2)
+    )
     assert first.history_[:, "train_loss"] == second.history_[:, "train_loss"]
     assert np.std(first.history_[1:, "train_loss"]) > 1e-3
     assert torch.equal(before, torch.cuda.get_rng_state())
@@ -90,7 +101,9 @@ def test_dropout_is_seeded_fresh_in_each_replay_and_private():
 def test_a_model_fitted_on_cuda_loads_without_it(tmp_path):
     X, y = random_diagrams()
     model = small_classifier(device="cuda").fit(X, y)
-    (tmp_path / "model").write_bytes(pickle.dumps((model, X, model.predict_proba(X), skp.generalization_bound(model))))
+    (tmp_path / "model").write_bytes(
+        pickle.dumps((model, X, model.predict_proba(X), skp.generalization_bound(model)))
+    )
     code = (
         "import pickle, sys, torch, numpy, sk_perslay\n"
         "model, X, expected, bound = pickle.load(open(sys.argv[1], 'rb'))\n"

@@ -23,7 +23,9 @@ def test_a_step_stays_on_its_device_and_reads_no_value(params):
     """Meta tensors hold no values and mix with no CPU tensor, so a sync or a stray tensor raises."""
     net = small_classifier(max_epochs=1, reg_lambda=1e-6, **params).fit(X, y).net_
     network, objective = net.module_.to("meta").train(), net.criterion_.to("meta")
-    for batch, targets in DiagramDataset(X, y, net.input_map, "meta").batches(np.arange(len(y))[::-1].copy(), 32):
+    for batch, targets in DiagramDataset(X, y, net.input_map, "meta").batches(
+        np.arange(len(y))[::-1].copy(), 32
+    ):
         objective.penalised(objective(network(batch), targets, batch.sample_weight), network).backward()
     assert all(p.grad.is_meta for p in network.parameters() if p.requires_grad)
 
@@ -37,7 +39,9 @@ def test_the_step_that_cuda_replays_trains_like_the_cpu_kernel(monkeypatch, lear
                 self.step(net, rows)
             return self.total.item() / len(order)
 
-    model = small_classifier(max_epochs=3, reg_lambda=1e-5, dropout=0, input_dropout=0, learn_transform=learn_transform)
+    model = small_classifier(
+        max_epochs=3, reg_lambda=1e-5, dropout=0, input_dropout=0, learn_transform=learn_transform
+    )
     expected = model.fit(X, y).history_[:, "train_loss"]
     monkeypatch.setattr("sk_perslay.estimators._net.make_runner", Eager)
     np.testing.assert_allclose(model.fit(X, y).history_[:, "train_loss"], expected, rtol=1e-4)

@@ -19,7 +19,9 @@ class OnRows:
         return [[[[value, -value]] for value in row] for row in X]
 
     def _forget(self):
-        kept = {key: value for key, value in vars(self).items() if key in ("n_features_in_", "feature_names_in_")}
+        kept = {
+            key: value for key, value in vars(self).items() if key in ("n_features_in_", "feature_names_in_")
+        }
         super()._forget()
         vars(self).update(kept)
 
@@ -53,7 +55,9 @@ class RowVectorizer(OnRows, skp.PerslayVectorizer, TransformerMixin):
 
 SMALL = {"n_components": 8, "width": 32, "max_epochs": 40, "lr": 0.01, "device": "cpu"}
 # As for scikit-learn's own SGDClassifier. test_weights checks what weights do instead.
-STOCHASTIC = {"check_sample_weight_equivalence_on_dense_data": "a weight is no repeat in shuffled batches with dropout"}
+STOCHASTIC = {
+    "check_sample_weight_equivalence_on_dense_data": "a weight is no repeat in shuffled batches with dropout"
+}
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -69,7 +73,9 @@ STOCHASTIC = {"check_sample_weight_equivalence_on_dense_data": "a weight is no r
 )
 def test_full_set_of_checks(estimator, at_least):
     results = checks.check_estimator(estimator, expected_failed_checks=STOCHASTIC, on_fail=None)
-    assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
+    assert {
+        result["check_name"]: result["exception"] for result in results if result["status"] == "failed"
+    } == {}
     assert sum(result["status"] == "passed" for result in results) >= at_least
 
 
@@ -98,7 +104,11 @@ GRAPH_STEPS = [
 STEPS = [*GRAPH_STEPS, skp.GraphPersistence(), skp.CliquePersistence()]
 
 
-@pytest.mark.parametrize("estimator", [*STEPS, skp.PerslayClassifier(), skp.PerslayRegressor(), skp.PerslayVectorizer()], ids=repr)
+@pytest.mark.parametrize(
+    "estimator",
+    [*STEPS, skp.PerslayClassifier(), skp.PerslayRegressor(), skp.PerslayVectorizer()],
+    ids=lambda estimator: type(estimator).__name__,
+)
 def test_checks_that_need_no_data(estimator):
     for name in (
         "estimator_cloneable",
@@ -114,7 +124,7 @@ def test_checks_that_need_no_data(estimator):
         getattr(checks, f"check_{name}")(type(estimator).__name__, estimator)
 
 
-@pytest.mark.parametrize("step", STEPS, ids=repr)
+@pytest.mark.parametrize("step", STEPS, ids=lambda estimator: type(estimator).__name__)
 def test_protocol_of_the_steps_on_graphs(step):
     import pickle
 

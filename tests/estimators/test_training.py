@@ -43,7 +43,10 @@ class Watcher(Callback):
     ],
 )
 def test_compiled_step_equals_autograd_with_adamw(params):
-    model, targets = skp.PerslayRegressor(device="cpu", batch_size=16, width=8, random_state=0), np.c_[y, y**2]
+    model, targets = (
+        skp.PerslayRegressor(device="cpu", batch_size=16, width=8, random_state=0),
+        np.c_[y, y**2],
+    )
     if params != "regression":
         model, targets = small_classifier(**params), y
     model.set_params(max_epochs=3, **NO_DROPOUT)
@@ -51,7 +54,9 @@ def test_compiled_step_equals_autograd_with_adamw(params):
     fast, plain = (clone(model).set_params(callbacks=c).fit(X, targets, weight) for c in (None, [Watcher()]))
     assert (len(fast.history_[0, "batches"]), len(plain.history_[0, "batches"])) == (1, 3)
     np.testing.assert_allclose(fast.history_[:, "train_loss"], plain.history_[:, "train_loss"], rtol=1e-4)
-    torch.testing.assert_close(state_arrays(fast.net_.module_), state_arrays(plain.net_.module_), atol=2e-4, rtol=0)
+    torch.testing.assert_close(
+        state_arrays(fast.net_.module_), state_arrays(plain.net_.module_), atol=2e-4, rtol=0
+    )
 
 
 def test_compiled_gradient_with_dropout_matches_finite_differences(monkeypatch):
@@ -82,7 +87,9 @@ def test_compiled_dropout_is_unbiased_and_differs_by_key():
 @pytest.mark.parametrize("callbacks", [None, [Watcher()]])
 def test_a_seed_fixes_the_model_and_leaves_global_state_alone(callbacks):
     before, threads = torch.get_rng_state(), torch.get_num_threads()
-    first, second, other = (small_classifier(callbacks=callbacks, random_state=s).fit(X, y).predict_proba(X) for s in (0, 0, 1))
+    first, second, other = (
+        small_classifier(callbacks=callbacks, random_state=s).fit(X, y).predict_proba(X) for s in (0, 0, 1)
+    )
     np.testing.assert_array_equal(first, second)
     assert not np.array_equal(first, other)
     assert torch.equal(before, torch.get_rng_state()) and torch.get_num_threads() == threads
@@ -94,7 +101,9 @@ def test_n_jobs_does_not_change_the_model(backend):
     search = GridSearchCV(small_classifier(max_epochs=3), grid, scoring="neg_log_loss", cv=2, refit=False)
     serial = search.fit(X, y).cv_results_["mean_test_score"]
     with joblib.parallel_config(backend=backend):
-        np.testing.assert_array_equal(search.set_params(n_jobs=2).fit(X, y).cv_results_["mean_test_score"], serial)
+        np.testing.assert_array_equal(
+            search.set_params(n_jobs=2).fit(X, y).cv_results_["mean_test_score"], serial
+        )
 
 
 def test_skorch_callbacks_work_and_survive_pickling():
@@ -108,7 +117,9 @@ def test_skorch_callbacks_work_and_survive_pickling():
     model.fit(X, np.array(["a", "b", "c"])[y])
     assert 1 < len(model.history_) < 200
     assert max(model.history_[:, "cached"]) > 0.6 and max(model.history_[:, "valid_acc"]) > 0.6
-    np.testing.assert_allclose(model.history_[:, "uncached"], -np.array(model.history_[:, "valid_loss"]), rtol=1e-4)
+    np.testing.assert_allclose(
+        model.history_[:, "uncached"], -np.array(model.history_[:, "valid_loss"]), rtol=1e-4
+    )
     assert not hasattr(callbacks[0], "best_score_")
     assert skp.generalization_bound(model).n_samples == 31
     assert pickle.loads(pickle.dumps(model)).history_[:, "cached"] == model.history_[:, "cached"]
@@ -116,11 +127,21 @@ def test_skorch_callbacks_work_and_survive_pickling():
 
 @pytest.mark.filterwarnings("error")
 def test_a_scheduler_or_a_freezer_reaches_the_fast_path():
-    stopped = small_classifier(max_epochs=5, callbacks=[LRScheduler("StepLR", step_size=1, gamma=0.0)]).fit(X, y)
-    np.testing.assert_array_equal(stopped.predict_proba(X), small_classifier(max_epochs=1).fit(X, y).predict_proba(X))
-    frozen = small_classifier(callbacks=[Freezer("weights.0", at=2)], lr_schedule="constant").fit(X, y).net_.module_
+    stopped = small_classifier(max_epochs=5, callbacks=[LRScheduler("StepLR", step_size=1, gamma=0.0)]).fit(
+        X, y
+    )
+    np.testing.assert_array_equal(
+        stopped.predict_proba(X), small_classifier(max_epochs=1).fit(X, y).predict_proba(X)
+    )
+    frozen = (
+        small_classifier(callbacks=[Freezer("weights.0", at=2)], lr_schedule="constant")
+        .fit(X, y)
+        .net_.module_
+    )
     once = small_classifier(max_epochs=1).fit(X, y).net_.module_
-    assert torch.equal(frozen.weights[0], once.weights[0]) and not torch.equal(frozen.weights[1], once.weights[1])
+    assert torch.equal(frozen.weights[0], once.weights[0]) and not torch.equal(
+        frozen.weights[1], once.weights[1]
+    )
 
 
 class Interrupter(Callback):
@@ -165,7 +186,9 @@ def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, interrupter, par
         np.testing.assert_array_equal(model.fit(X, y).predict_proba(X), straight.predict_proba(X))
         assert Interrupter.n_epochs == 15 - 6
     assert model.history_[:, "train_loss"] == straight.history_[:, "train_loss"]
-    assert skp.generalization_bound(model, kind="rigorous") == skp.generalization_bound(straight, kind="rigorous")
+    assert skp.generalization_bound(model, kind="rigorous") == skp.generalization_bound(
+        straight, kind="rigorous"
+    )
     model.fit(X, y[::-1])
     assert len(list(tmp_path.iterdir())) == 2
     for path in tmp_path.iterdir():
@@ -186,9 +209,13 @@ def test_a_diverging_fit_raises():
         small_classifier(lr=1e30).fit(X, y)
 
 
-@pytest.mark.parametrize("params", [{}, {"learn_transform": False}, {"callbacks": [Watcher()], "max_epochs": 40}])
+@pytest.mark.parametrize(
+    "params", [{}, {"learn_transform": False}, {"callbacks": [Watcher()], "max_epochs": 40}]
+)
 @pytest.mark.parametrize("reg_lambda", [1.0, 1e30])
 def test_a_crushed_model_keeps_finite_weights_and_a_score(reg_lambda, params):
     model = small_classifier(**{"reg_lambda": reg_lambda, "max_epochs": 300, "lr": 0.03, **params}).fit(X, y)
     assert model.net_.module_.weights[0].abs().max() < 0.05
-    assert all(np.isfinite(skp.generalization_bound(model, kind=kind).log_raw) for kind in ("theorem1", "rigorous"))
+    assert all(
+        np.isfinite(skp.generalization_bound(model, kind=kind).log_raw) for kind in ("theorem1", "rigorous")
+    )

@@ -49,8 +49,12 @@ def test_oracle_a():
 @pytest.mark.parametrize("name", POOLINGS)
 def test_poolings_match_a_loop_over_the_diagrams(name):
     batch = nn.DiagramBatch.from_tensors(tensors())
-    values = torch.randn(len(batch.points), 4, generator=torch.Generator().manual_seed(0)).round(decimals=1)  # Ties.
-    for pooled, part in zip(POOLINGS[name]()(values, batch), values.split(batch.counts.tolist()), strict=True):
+    values = torch.randn(len(batch.points), 4, generator=torch.Generator().manual_seed(0)).round(
+        decimals=1
+    )  # Ties.
+    for pooled, part in zip(
+        POOLINGS[name]()(values, batch), values.split(batch.counts.tolist()), strict=True
+    ):
         ranked, total = torch.cat([part.sort(0, descending=True).values, torch.zeros(3, 4)]), part.sum(0)
         expected = {
             "sum": total,
@@ -71,7 +75,9 @@ def test_fused_kernel_matches_plain_torch_in_float64(name, pooling, power):
     for dtype in (torch.float32, torch.float64):
         layer.to(dtype).zero_grad()
         assert (layer._recipe() is not None) == (dtype == torch.float32)
-        out = layer(nn.DiagramBatch.from_tensors([[part.to(dtype) for part in sample] for sample in tensors()]))
+        out = layer(
+            nn.DiagramBatch.from_tensors([[part.to(dtype) for part in sample] for sample in tensors()])
+        )
         (out * torch.linspace(-1, 2, out.numel()).view_as(out)).sum().backward()
         results.append([out.detach().double(), layer.transform.centers.grad.double().clone()])
     torch.testing.assert_close(*results, rtol=2e-5, atol=2e-5)
@@ -87,13 +93,18 @@ def test_gradients_of_points_and_parameters_match_finite_differences(name, pooli
     layer = nn.PersLay(transform(name, q=4), POOLINGS[pooling](), WEIGHTS[weight]()).double()
     batch = nn.DiagramBatch.from_tensors(tensors(((0, 4), (5, 1)), torch.float64))
     generator = torch.Generator().manual_seed(0)
-    parameters = {key: (p + 0.1 * torch.rand(p.shape, generator=generator)).detach() for key, p in layer.named_parameters()}
+    parameters = {
+        key: (p + 0.1 * torch.rand(p.shape, generator=generator)).detach()
+        for key, p in layer.named_parameters()
+    }
 
     def function(points, *values):
         moved = nn.DiagramBatch(points, batch.offsets, batch.features, 2)
         return torch.func.functional_call(layer, dict(zip(parameters, values)), (moved,))
 
-    assert torch.autograd.gradcheck(function, [x.requires_grad_() for x in (batch.points, *parameters.values())])
+    assert torch.autograd.gradcheck(
+        function, [x.requires_grad_() for x in (batch.points, *parameters.values())]
+    )
 
 
 @pytest.mark.parametrize("name", TRANSFORMS)
@@ -123,7 +134,10 @@ def test_a_subclass_is_not_replaced_by_the_kernel_of_its_parent():
 
 def test_classic_summaries_match_gudhi():
     points = np.array([[0.11, 0.62], [0.3, 0.41], [0.21, 0.89], [0.52, 0.58]])
-    batch, grid = one_channel(points), {"resolution": 10, "sample_range": [0.05, 0.95], "keep_endpoints": True}
+    batch, grid = (
+        one_channel(points),
+        {"resolution": 10, "sample_range": [0.05, 0.95], "keep_endpoints": True},
+    )
 
     def ours(name, pooling, q=10, tau=1e-4, weight=None):
         phi = transform(name, q, 1, tau).double()
@@ -133,7 +147,9 @@ def test_classic_summaries_match_gudhi():
 
     landscape = Landscape(num_landscapes=3, **grid).fit_transform([points])[0]
     np.testing.assert_allclose(np.sqrt(2) * ours("landscape", nn.TopKPooling(3)), landscape, atol=1e-6)
-    np.testing.assert_allclose(ours("betti", nn.SumPooling()), BettiCurve(**grid).fit_transform([points])[0], atol=1e-6)
+    np.testing.assert_allclose(
+        ours("betti", nn.SumPooling()), BettiCurve(**grid).fit_transform([points])[0], atol=1e-6
+    )
     entropy = Entropy(mode="vector", normalized=False, **grid).fit_transform([points])[0]
     np.testing.assert_allclose(ours("entropy", nn.SumPooling()), entropy, atol=1e-6)
     image = PersistenceImage(0.2, lambda p: p[1], [4, 4], [0.125, 0.875] * 2).fit_transform([points])[0]

@@ -25,12 +25,17 @@ def test_oracle_f():
 @pytest.mark.parametrize("scale", [1, 10], ids=["centres are largest", "a matrix is largest"])
 def test_value_and_gradient_match_exact_norms(scale):
     model = network(scale=scale)
-    norms = [model.perslay.transform.centers.norm() + 1, *(torch.linalg.matrix_norm(w, 2) for w in model.weights)]
+    norms = [
+        model.perslay.transform.centers.norm() + 1,
+        *(torch.linalg.matrix_norm(w, 2) for w in model.weights),
+    ]
     assert (max(norms) is norms[0]) == (scale == 1)
     exact = 1e-3 * 3 * torch.cat([p.flatten() for p in model.parameters()]).norm() * max(norms) ** 4
     ours = nn.SpectralPenalty(model, 1e-3)(model)
     torch.testing.assert_close(ours, exact)
-    torch.testing.assert_close(*(torch.autograd.grad(value, list(model.parameters())) for value in (ours, exact)))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(value, list(model.parameters())) for value in (ours, exact))
+    )
 
 
 @pytest.mark.parametrize(("n_layers", "scale"), [(3, 0), (200, 100)], ids=["crushed", "beyond float32"])

@@ -70,9 +70,8 @@ print("n_layers  reg_lambda  accuracy  margin loss  Theorem 1")
 for params, accuracy, loss, score in zip(
     *(results[key] for key in ("params", "mean_test_accuracy", "mean_test_margin_loss", "mean_test_bound"))
 ):
-    print(
-        f"{params['n_layers']:8}  {params['reg_lambda']:10g}  {accuracy:8.3f}  {loss:11.3f}  {np.exp(-score):9.3g}"
-    )
+    candidate = f"{params['n_layers']:8}  {params['reg_lambda']:10g}"
+    print(f"{candidate}  {accuracy:8.3f}  {loss:11.3f}  {np.exp(-score):9.3g}")
 
 print(f"\nAccuracy on {len(test)} unseen graphs")
 for name, search in (("the bound alone", alone), ("TightestBound", certified.estimator_)):

@@ -235,6 +235,8 @@ def make_paper_classifier(t: float = 10.0, *, random_state: Any = None) -> Pipel
         pooling="mean",
         init="uniform",
         standardize=False,
+        n_layers=3,
+        width=128,
         bias=False,
         dropout=0.0,
         input_dropout=0.0,

@@ -125,7 +125,7 @@ def _network_of(estimator: Any) -> Any:
     found = unwrap(estimator, through_certified=True)
     if not hasattr(found.model, "net_"):
         raise TypeError(
-            "This picture needs a fitted PerslayClassifier or PerslayRegressor, or a pipeline that ends in one."
+            "This picture needs a fitted PerslayClassifier or PerslayRegressor, or a pipeline around one."
         )
     return found
 
@@ -159,20 +159,14 @@ def plot_centers(estimator: Any, X: Any, channel: str | int = 0, *, ax: Axes | N
         strength = reading.view(transform.n_channels, -1, transform.n_components)[c].sum(0).cpu().numpy()
     varies = len(weights) and np.ptp(weights) > 0
     style: dict[str, Any] = {"c": weights} if varies else {"color": "0.6"}
-    dots = ax.scatter(
-        *(points * limits.span[c] + limits.origin[c]).T, s=6, alpha=0.5, lw=0, label="points", **style
-    )
+    x, y = (points * limits.span[c] + limits.origin[c]).T
+    dots = ax.scatter(x, y, s=6, alpha=0.5, lw=0, label="points", **style)
     if varies:
         ax.figure.colorbar(dots, ax=ax, label="point weight")
     if (centers := transform._in_plane(c)) is not None:
         area = 10 + 150 * strength / max(strength.max(), 1e-30)
-        ax.scatter(
-            *(centers * limits.span[c] + limits.origin[c]).T,
-            s=area,
-            facecolors="none",
-            edgecolors="C3",
-            label="centres",
-        )
+        x, y = (centers * limits.span[c] + limits.origin[c]).T
+        ax.scatter(x, y, s=area, facecolors="none", edgecolors="C3", label="centres")
     ax.set_title(diagrams.channels[c])
     return _frame_diagram(ax)
 

@@ -1,4 +1,4 @@
-"""Print the accuracy table of docs/accuracy.md: stratified 10-fold cross-validation, all on the same folds."""
+"""Print the accuracy table of docs/accuracy.md: stratified 10-fold cross-validation on shared folds."""
 
 from typing import Any
 
@@ -37,7 +37,7 @@ def models(dataset: str) -> dict[str, Any]:
 
 
 def wl_kernel_svm(X: skp.Graphs, y: np.ndarray, folds: list) -> list[float]:
-    """GraKeL's normalised kernel, on labels or else degrees. Depth and C are chosen inside each training fold."""
+    """GraKeL's normalised kernel, on labels or else degrees. Each training fold chooses depth and C."""
     from grakel import WeisfeilerLehman
 
     graphs = []

@@ -109,7 +109,7 @@ def run_all(function: Callable[..., Rows], configs: Rows, args: argparse.Namespa
 
 
 def spread(values: pd.Series, digits: int = 2) -> str:
-    """Write the mean and deviation over seeds. A correlation with a constant is undefined, and is left out."""
+    """Write the mean and deviation over seeds. Undefined correlations (with a constant) are left out."""
     known = values.dropna()
     if known.empty:
         return "undefined"

@@ -12,7 +12,7 @@ PAPER, LOWER = [1e-3, 1e-4, 1e-5, 1e-6], [1e-7, 1e-8, 1e-9]
 
 
 def search(dataset: str, seed: int, lambdas: list[float], **params: Any) -> common.Rows:
-    """Fit each candidate on the training part. Its test accuracy is recorded, and plays no part in a choice."""
+    """Fit each candidate on the training part. Its test accuracy is recorded, and never chosen by."""
     model, diagrams, y, (train, valid, test) = common.prepare(dataset, seed, **params)
     scoring = {"valid": "accuracy", "test": lambda model, *_: model.score(diagrams[test], y[test])}
     grid = {"n_layers": [2, 3], "reg_lambda": lambdas}

@@ -10,7 +10,8 @@ Array = NDArray[Any]
 
 def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """Return a contiguous read-only view, so that a kernel is compiled for one kind of array only."""
-    view = np.ascontiguousarray(values, dtype=dtype).view()
+    array = np.ascontiguousarray(values, dtype=dtype)
+    view = array.ravel().reshape(array.shape)  # This also resets the strides, which joblib hashes.
     view.flags.writeable = False
     return view
 

@@ -138,7 +138,7 @@ def lemma10_log_gap(
 
 
 def beta_range(*, n_layers: int, M: float, m: int, gamma: float) -> tuple[float, float]:
-    """Return the ``beta`` below which the margin loss is 1 (Lemma 11), and above which the gap is (Lemma 12)."""
+    """Return the limits of ``beta``: below, the margin loss is 1 (Lemma 11); above, the gap (Lemma 12)."""
     root = 1 / (n_layers + 2)
     return (gamma / (2 * M)) ** root, (gamma * math.sqrt(m)) ** root * (M**-root + 1)
 

@@ -85,7 +85,7 @@ class Bound(Stored):
             lines += [f"- {reason}" for reason in self.reasons]
         if self.value >= 1:
             lines.append(
-                f"The bound is vacuous: before it is cut off at 1, it is 10^{self.log_raw / math.log(10):.2f}."
+                f"The bound is vacuous: before the cut at 1, it is 10^{self.log_raw / math.log(10):.2f}."
             )
         numbers = {
             "kind": self.kind,

@@ -50,7 +50,7 @@ def as_graphs(X: Any, *, weighted: bool = False) -> Graphs:
 def _convert(X: Any, weighted: bool) -> Graphs:
     from ._matrices import read_matrices, read_pyg
 
-    items = [X] if isinstance(X, Ragged) else graph_items(X)
+    items: list[Any] = [X] if isinstance(X, Ragged) else graph_items(X)
     forms = [_form(item) for item in items]
     for index, (item, form) in enumerate(zip(items, forms)):
         if isinstance(item, Ragged | Sample) and not isinstance(item, Graph):

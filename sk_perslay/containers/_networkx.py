@@ -15,7 +15,8 @@ from ._graphs import Graphs
 def read_networkx(X: Any, node_label: Any, node_attributes: Any, weight: Any) -> Graphs:
     graphs = graph_items(X)
     ends: list[int] = []
-    n_edges, weights, ids, data = [], [], [], []
+    ids: list[Any] = []
+    n_edges, weights, data = [], [], []
     for index, graph in enumerate(graphs):
         if not isinstance(graph, nx.Graph):
             raise TypeError(f"X[{index}] is a {type(graph).__name__}, not a networkx graph.")

@@ -33,7 +33,7 @@ def load_arrays(module: torch.nn.Module, arrays: dict[str, Array]) -> None:
 
 
 def _split(n_samples: int, settings: dict[str, Any], rng: np.random.Generator) -> tuple[Array, Array]:
-    """Return the masks of the validation part and the prior part. Labels play no role, as the bounds require."""
+    """Return the masks of the validation and the prior part. The bounds require that labels play no role."""
     place = rng.permutation(n_samples)
     n_valid = int(np.ceil(settings["validation_fraction"] * n_samples))
     n_prior = int(np.ceil(settings["prior_fraction"] * (n_samples - n_valid)))

@@ -173,7 +173,7 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
             recorded = margins(net.outputs(training.X), np.asarray(training.y))[training.in_bound]
         final = state_arrays(net.module_)
         trained = {name for name, parameter in net.module_.named_parameters() if parameter.requires_grad}
-        self._evidence_ = {
+        self._evidence_: dict[str, Any] = {
             "margins": recorded,
             "dist_sq": sum(
                 float(((final[n].astype(np.float64) - initial[n]) ** 2).sum()) for n in sorted(trained)

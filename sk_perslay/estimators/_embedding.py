@@ -55,7 +55,7 @@ class EmbeddingEstimator(Stored, BaseEstimator):
     random_state: Any = None
 
     def _check_params(self) -> dict[str, Any]:
-        """Return the checked arguments as builtins. A fitted model keeps these, so set_params cannot change it."""
+        """Return the checked arguments as builtins. A fitted model keeps these, whatever set_params does."""
         auto = isinstance(self.tau, str)
         return {
             "point_transform": check_option("point_transform", self.point_transform, TRANSFORMS),

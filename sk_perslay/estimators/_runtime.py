@@ -77,4 +77,5 @@ class EpochBar(Callback):
         self.bar_.update()
 
     def on_train_end(self, net: Any, **kwargs: Any) -> None:
-        vars(self).pop("bar_").close()
+        self.bar_.close()
+        del self.bar_

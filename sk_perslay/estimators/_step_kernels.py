@@ -151,7 +151,7 @@ def _center_gradient(model: Model, pooled: Array, slope: Array, gradient: Array)
 
 @kernel(fastmath=_REORDER)
 def _penalise(model: Model, reg_lambda: float, gradient: Array) -> tuple[float, float]:
-    """Add the gradient through beta. Return the penalty, and the multiple of w that is its gradient through |w|."""
+    """Add the gradient through beta. Return the penalty, and its gradient through |w| as a multiple of w."""
     flat, sizes, n_layers = model.flat, model.sizes, len(model.sizes) - 1
     first_center = len(flat) - model.centers.size
     center_norm = np.sqrt(
@@ -215,7 +215,7 @@ def train_steps(
     steps_done: int,
     seed: int,
 ) -> float:
-    """Train on ``order``, batch by batch, and return the summed loss. ``adam`` is (gradient, mean, square)."""
+    """Train on ``order`` in batches, and return the summed loss. ``adam`` is (gradient, mean, square)."""
     flat, sizes, gradient = model.flat, model.sizes, adam[0]
     n_layers, has_bias, n_channels = len(sizes) - 1, len(model.bias_starts) > 0, len(model.centers)
     capacity = min(batch_size, len(order))

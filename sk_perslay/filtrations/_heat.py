@@ -131,9 +131,9 @@ class HeatKernelSignature(Step):
             dense = _DENSE_WORK * n**3 if n <= _DENSE_NODES else math.inf
             if min(sparse, dense) > self.max_work:
                 raise ValueError(
-                    f"The heat kernel of {graphs._name(g)}, with {n:,} nodes, needs about {min(sparse, dense):.1e} "
-                    f"multiply-adds, above max_work={self.max_work:.1e}. Lower t, use NodeFiltration, "
-                    "or raise max_work."
+                    f"The heat kernel of {graphs._name(int(g))}, with {n:,} nodes, needs about "
+                    f"{min(sparse, dense):.1e} multiply-adds, above max_work={self.max_work:.1e}. "
+                    "Lower t, use NodeFiltration, or raise max_work."
                 )
             # Each part prepares the graph anew, which has to stay a small share of its work.
             n_parts = int(sparse / max(_TASK_WORK, 2000 * (n + rows.stop - rows.start))) + 1

@@ -41,8 +41,8 @@ def unwrap(estimator: Any, *, through_certified: bool = False) -> Unwrapped:
                 found.n_candidates *= len(model.cv_results_["params"])
             else:
                 found.reasons.append(
-                    f"{type(model).__name__} may choose its candidates by looking at the sample, so they cannot "
-                    "be counted. Use GridSearchCV, or put the search inside a CertifiedClassifier."
+                    f"{type(model).__name__} may choose its candidates by looking at the sample, so they "
+                    "cannot be counted. Use GridSearchCV, or put the search inside a CertifiedClassifier."
                 )
             found.model = model.best_estimator_
         else:

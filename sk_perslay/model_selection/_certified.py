@@ -154,7 +154,8 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
             model = model.steps[-1][1] if hasattr(model, "steps") else model.estimator
         if not isinstance(model, PerslayClassifier):
             raise TypeError(
-                f"method='pac-bayes' needs a PerslayClassifier last; got {type(model).__name__}. Use 'holdout'."
+                f"method='pac-bayes' needs a PerslayClassifier last; got {type(model).__name__}. "
+                "Use 'holdout'."
             )
 
     def _choose_posterior(

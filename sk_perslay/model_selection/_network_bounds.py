@@ -1,7 +1,6 @@
 """The two bounds that are computed from a network's weights."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -86,7 +85,7 @@ def network_bound(
         raise ValueError(
             "The network's weights changed after fit, so its recorded margins are stale. Fit it again."
         )
-    margins: Any = evidence["margins"]
+    margins = evidence["margins"]
     if kind == "theorem1":
         return theorem1_bound(net, margins, delta, n_candidates)
     network, gamma = _described(net, kind), net.settings["gamma"]

@@ -48,7 +48,7 @@ class GeneralizationBoundScorer(Stored):
             check_int("n_candidates", self.n_candidates)
         elif self.kind != "theorem1":
             raise ValueError(
-                f"kind={self.kind!r} must pay for the models that are compared, and a scorer cannot count them. "
+                f"kind={self.kind!r} must pay for the models compared, and a scorer cannot count them. "
                 "Pass n_candidates=len(ParameterGrid(grid)), or use certified_search."
             )
 
@@ -69,8 +69,8 @@ class GeneralizationBoundScorer(Stored):
         if bound.log_raw >= 0:
             self._warn_once(
                 VacuousBoundWarning,
-                f"The {self.kind!r} bound is vacuous ({bound.raw:.3g}, where 1 is trivial). Used alone it prefers "
-                "the least trained model, often a constant one. Score accuracy too and pass "
+                f"The {self.kind!r} bound is vacuous ({bound.raw:.3g}, where 1 is trivial). Used alone "
+                "it prefers the least trained model, often a constant one. Score accuracy too and pass "
                 "refit=TightestBound(), or use certified_search.",
             )
         if self.kind != "theorem1" and not bound.valid:

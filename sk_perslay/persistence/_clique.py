@@ -104,8 +104,8 @@ class CliquePersistence(PersistenceStep):
             edges = graphs.edges[graphs.edge_offsets[g] : graphs.edge_offsets[g + 1]]
             if _count_cliques(n, edges, int(self.max_dimension) + 2, limit) > limit:
                 raise ValueError(
-                    f"The clique complex of {graphs._name(g)} has more than max_simplices={limit:,} simplices. "
-                    "Lower max_dimension, or raise max_simplices."
+                    f"The clique complex of {graphs._name(g)} has more than max_simplices={limit:,} "
+                    "simplices. Lower max_dimension, or raise max_simplices."
                 )
         arrays = through_gudhi(
             filtrations, self._pair_up, rules, self.n_jobs, "cliques" if self.verbose else None

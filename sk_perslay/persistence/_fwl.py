@@ -139,12 +139,13 @@ class FWLPersistence(Step):
         size = min(n, k)
         if not size:
             return colours
-        subsets, total = _subsets(n, size), np.uint64(size)
+        subsets = _subsets(n, size)
+        total = np.full(len(subsets), size, np.uint64)
         for ordering in permutations(range(size)):
             # With fewer than k nodes, the last one fills the remaining positions.
             positions = [*ordering, *ordering[-1:] * (k - size)]
-            total = total + colours[subsets[:, positions] @ n ** np.arange(k)]
-        return np.asarray(total)
+            total += colours[subsets[:, positions] @ n ** np.arange(k)]
+        return total
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the number of rounds and the colours."""

@@ -162,7 +162,8 @@ class GraphPersistence(PersistenceStep):
         if self.kind != "ordinary" and any(filtrations.on_edges):
             name = filtrations.names[filtrations.on_edges.index(True)]
             raise ValueError(
-                f"The filtration {name!r} lies on edges, and has no extended persistence. Use kind='ordinary'."
+                f"The filtration {name!r} lies on edges, and has no extended persistence. "
+                "Use kind='ordinary'."
             )
         progress = "persistence" if self.verbose else None
         if self.backend == "native":

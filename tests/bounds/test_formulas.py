@@ -87,7 +87,8 @@ def test_the_range_of_beta_and_its_cover(n_layers, M, m, gamma):
     sizes = {"n_layers": n_layers, "M": M, "m": m, "gamma": gamma}
     low, high = bounds.beta_range(**sizes)
     assert M * low ** (n_layers + 2) == close(gamma / 2)
-    assert bounds.theorem1_log_gap(**sizes, width=2, w_sq=(high - 1) ** 2, beta=high, delta=0.05) >= 0 or high < 2
+    if high >= 2:
+        assert bounds.theorem1_log_gap(**sizes, width=2, w_sq=(high - 1) ** 2, beta=high, delta=0.05) >= 0
     betas, eps = np.linspace(low, high, 301), 1 / (n_layers * M ** (1 / (n_layers + 2)))
     distance = np.abs(betas[:, None] - bounds.beta_cover(**sizes)).min(1)
     assert (distance <= eps * betas * (1 + 1e-9)).all()

@@ -81,7 +81,9 @@ def test_lemmas_4_5_and_6(parts):
         network, described, batch = random_case(parts, rng, plain=True)
         channel, moved, norm = described.channels[0], copy.deepcopy(network), described.transform_sq**0.5
         constants = bounds.paper_constants(channel.transform, channel.weight, channel.pooling)
-        assert largest(network.embed(batch)) <= SLACK * bounds.lemma4_output(M1=constants.M1, transform_norm=norm)
+        assert largest(network.embed(batch)) <= SLACK * bounds.lemma4_output(
+            M1=constants.M1, transform_norm=norm
+        )
 
         size = rng.choice([1e-3, 0.3])
         changes = {

@@ -131,7 +131,7 @@ def test_to_and_from_the_estimators_of_gudhi():
     from sklearn.pipeline import make_pipeline
 
     rng = np.random.default_rng(0)
-    angles, y = rng.random((30, 25)) * 2 * np.pi, np.arange(30) % 2
+    angles, y = (np.arange(25) + rng.random((30, 25))) * 2 * np.pi / 25, np.arange(30) % 2
     clouds = list(np.stack([np.cos(angles), np.sin(angles) * y[:, None]], 2))
     for dimensions in ([0, 1], 1):
         model = make_pipeline(

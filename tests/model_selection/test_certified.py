@@ -99,7 +99,9 @@ def test_the_winner_of_a_search_has_paid_for_all(noisy, method):
     grid = [{"n_layers": [2, 3]}, {"reg_lambda": [10.0]}]
     search = skp.certified_search(small_classifier(random_state=None), grid, method=method).fit(*noisy)
     bound = search.best_estimator_.certificate_
-    assert bound.valid and bound.n_candidates == 3 and "paid for 3 candidates" in " ".join(repr(bound).split())
+    assert (
+        bound.valid and bound.n_candidates == 3 and "paid for 3 candidates" in " ".join(repr(bound).split())
+    )
     assert -bound.log_raw == search.best_score_
     assert skp.generalization_bound(search, kind="certificate") == bound
 

@@ -34,7 +34,7 @@ def with_features(step):
     [
         (pipeline(prior_fraction=0.25), 150),
         (pipeline(prior_fraction=0.25, validation_fraction=0.2, point_weight="sigmoid"), 120),
-        (pipeline(with_features(skp.WeisfeilerLemanCounts(n_features=16)), prior_fraction=0.5), 100),
+        (pipeline(with_features(skp.WeisfeilerLemanCounts(use_labels=False)), prior_fraction=0.5), 100),
         (pipeline(**FIXED), 200),
     ],
 )
@@ -79,7 +79,9 @@ def test_a_step_that_may_learn_is_named(steps, reason, generated):
 
 def test_input_from_outside_the_pipeline_needs_a_promise(generated):
     X, y = generated
-    model = pipeline(skp.GraphPersistence(), prior_fraction=0.5).fit(skp.HeatKernelSignature().transform(X), y)
+    model = pipeline(skp.GraphPersistence(), prior_fraction=0.5).fit(
+        skp.HeatKernelSignature().transform(X), y
+    )
     for estimator in (model, model[-1]):
         assert "outside the pipeline" in rigorous(estimator).reasons[0]
         assert rigorous(estimator, assume_fixed_input=True).valid

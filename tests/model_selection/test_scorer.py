@@ -55,7 +55,9 @@ def test_the_fixed_scaling_is_folded_into_the_first_layer():
 
 def test_a_search_ranks_without_ties_and_warns_once():
     X, y = random_diagrams()
-    search = GridSearchCV(small_classifier(), GRID, scoring=skp.GeneralizationBoundScorer(), cv=skp.TrainOnAll())
+    search = GridSearchCV(
+        small_classifier(), GRID, scoring=skp.GeneralizationBoundScorer(), cv=skp.TrainOnAll()
+    )
     with warnings.catch_warnings(record=True, action="always") as caught:
         search.fit(X, y)
     assert [warning.category for warning in caught] == [skp.VacuousBoundWarning]

@@ -107,8 +107,8 @@ def test_in_a_pipeline_with_labels_unseen_graphs_and_limits():
         .score(graphs[8:], [0, 1] * 2)
         == 1
     )
-    step = skp.FWLPersistence(1).fit(graphs)
-    assert step.transform([nx.star_graph(3)]).points.tolist() == [[2, 3]] * 4
+    step = skp.FWLPersistence(1).fit([nx.path_graph(3)])  # Two colours, so 3 is the reserved number.
+    assert step.transform([nx.complete_graph(4)]).points.tolist() == [[3, 4]] * 4
     for graph, label in zip(graphs, "ab"):
         nx.set_node_attributes(graph, label, "label")
     assert len(set(keys(skp.FWLPersistence(1).fit_transform(graphs[:2])))) == 2

@@ -1,0 +1,47 @@
+"""Searches on real worker processes, which listen on the loopback interface only."""
+
+import os
+
+import joblib
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from helpers import random_diagrams, small_classifier
+from sklearn.model_selection import GridSearchCV
+
+import sk_perslay as skp
+
+pytestmark = pytest.mark.filterwarnings("ignore::sk_perslay.VacuousBoundWarning")
+
+
+@pytest.fixture
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
+        yield cluster
+
+
+@pytest.mark.parametrize("loses_a_worker", [False, True])
+def test_a_search_gets_the_serial_results(cluster, loses_a_worker, tmp_path):
+    parent, marker = os.getpid(), tmp_path / "lost"
+
+    def process_id(model, X, y):
+        if loses_a_worker and model.n_layers == 3 and os.getpid() != parent:
+            try:
+                marker.touch(exist_ok=False)
+                os._exit(1)
+            except FileExistsError:
+                pass
+        return os.getpid()
+
+    X, y = random_diagrams(600)
+    scoring = {"accuracy": "accuracy", "bound": skp.GeneralizationBoundScorer(), "process": process_id}
+    grid = {"n_layers": [2, 3], "reg_lambda": [1e-4, 1e-6, 0]}
+    search = GridSearchCV(small_classifier(), grid, scoring=scoring, refit=skp.TightestBound(), cv=2)
+    serial = search.set_params(error_score="raise").fit(X, y).cv_results_
+    with joblib.parallel_config(backend="dask"):
+        remote = search.set_params(n_jobs=-1).fit(X, y).cv_results_
+    for key in ("mean_test_accuracy", "mean_test_bound"):
+        np.testing.assert_array_equal(remote[key], serial[key])
+    assert parent not in remote["split0_test_process"]
+    assert marker.exists() == loses_a_worker

@@ -1,0 +1,89 @@
+import matplotlib.pyplot as plt
+import networkx as nx
+import numpy as np
+import pytest
+from helpers import assert_same_points, diagrams_of, random_diagrams, small_classifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import sk_perslay as skp
+from sk_perslay import plotting
+
+pytestmark = pytest.mark.filterwarnings("ignore::sk_perslay.VacuousBoundWarning")
+
+
+@pytest.fixture
+def ax():
+    figure, ax = plt.subplots()
+    yield ax
+    figure.canvas.draw()
+    plt.close("all")
+
+
+def test_a_filtration_colours_its_nodes_or_edges(ax):
+    graph = nx.relabel_nodes(nx.star_graph(2), dict(enumerate("hab")))
+    union = skp.ChannelUnion([("n", skp.NodeFiltration()), ("e", skp.EdgeFiltration())])
+    item, empty = union.fit_transform([graph, nx.Graph()])
+    assert plotting.plot_filtration(item, pos={"a": (1, 0), "b": (2, 0), "h": (0, 5)}, ax=ax) is ax
+    assert ax.collections[1].get_array().tolist() == [2, 1, 1]
+    assert ax.collections[1].get_offsets().tolist() == [[0, 5], [1, 0], [2, 0]]
+    assert plotting.plot_filtration(item, "e__forman").collections[0].get_array().tolist() == [1, 1]
+    plotting.plot_filtration(empty).figure.canvas.draw()
+
+
+def test_a_diagram_shows_every_channel_also_the_empty_ones(ax):
+    item, empty = diagrams_of([nx.lollipop_graph(4, 3), nx.Graph()])
+    assert plotting.plot_diagram(item, ax=ax) is ax
+    for dots, points in zip(ax.collections, item, strict=True):
+        assert_same_points(dots.get_offsets(), points)
+    assert plotting.plot_diagram(empty, ["Ext1"]).get_legend().get_texts()[0].get_text() == "Ext1 (0)"
+
+
+def test_centres_are_drawn_in_the_units_of_the_diagrams(ax):
+    X = [[[[100.0, 200.0]], []], [[[150.0, 400.0]], []]] * 4
+    model = small_classifier(n_components=2, learn_transform=False, point_weight="sigmoid").fit(X, [0, 1] * 4)
+    assert plotting.plot_centers(model, X, ax=ax) is ax
+    assert_same_points(ax.collections[1].get_offsets(), [[100, 200], [150, 400]], atol=1e-3)
+    assert len(ax.collections[0].get_array()) == 8
+    assert len(plotting.plot_centers(model, X, 1).collections[0].get_offsets()) == 0
+
+
+@pytest.mark.parametrize(("transform", "n_sets"), [("tent", 2), ("image", 2), ("line", 1)])
+def test_centres_of_other_transforms(ax, transform, n_sets):
+    X, y = random_diagrams()
+    model = small_classifier(point_transform=transform, pooling="topk", max_epochs=1).fit(X, y)
+    assert len(plotting.plot_centers(model, X, ax=ax).collections) == n_sets
+
+
+def test_a_search_shows_accuracy_and_bound_by_depth(ax):
+    grid, scorer = {"n_layers": [2, 3], "reg_lambda": [0, 1e-5, 1.0]}, skp.GeneralizationBoundScorer()
+    scoring = {"accuracy": "accuracy", "bound": scorer}
+    search = GridSearchCV(small_classifier(), grid, scoring=scoring, refit=skp.TightestBound(), cv=2)
+    results = search.fit(*random_diagrams()).cv_results_
+    assert plotting.plot_search(search, ax=ax) is ax
+    np.testing.assert_allclose(ax.lines[1].get_ydata(), results["mean_test_accuracy"][3:])
+    np.testing.assert_allclose(
+        10 ** ax.figure.axes[1].lines[0].get_ydata(), np.exp(-results["mean_test_bound"][:3])
+    )
+    certified = skp.certified_search(small_classifier(), {"reg_lambda": [0, 1.0]}).fit(*random_diagrams())
+    assert "bound" in plotting.plot_search(certified).get_ylabel()
+    with pytest.raises(ValueError, match="does not vary 'width'"):
+        plotting.plot_search(search, x="width")
+
+
+def test_training_curves_show_the_bound(ax):
+    model = small_classifier(callbacks=[skp.BoundTracker(5)]).fit(*random_diagrams())
+    assert plotting.plot_training(model, ax=ax) is ax
+    assert ax.lines[0].get_ydata().tolist() == model.history_[:, "train_loss"]
+    assert 10 ** ax.figure.axes[1].lines[0].get_ydata()[-1] == pytest.approx(
+        skp.generalization_bound(model).raw
+    )
+
+
+def test_an_explanation_colours_the_nodes(ax, generated):
+    X, y = generated
+    model = make_pipeline(skp.HeatKernelSignature(), skp.GraphPersistence(), small_classifier()).fit(X, y)
+    assert plotting.plot_explanation(model, X[0], n_points=2, ax=ax) is ax
+    np.testing.assert_array_equal(ax.collections[1].get_array(), skp.explain_prediction(model, X[0]).nodes)
+    assert len(ax.lines) == 2
+    plotting.plot_explanation(model, nx.empty_graph(2)).figure.canvas.draw()

@@ -66,7 +66,7 @@ def trial(seed: int, flip_y: float, n_fresh: int) -> dict[str, tuple[float, list
     scorer = skp.GeneralizationBoundScorer("rigorous", n_candidates=2)
     grid = {"classifier__gamma": [0.1, 0.2]}
     search = GridSearchCV(
-        Pipeline([("steps", steps()), ("classifier", tiny)]), grid, scoring=scorer, cv=skp.TrainOnAll()
+        Pipeline([("diagrams", steps()), ("classifier", tiny)]), grid, scoring=scorer, cv=skp.TrainOnAll()
     )
     with warnings.catch_warnings(action="ignore", category=skp.VacuousBoundWarning):
         search.fit(X, y)

@@ -86,7 +86,7 @@ class PerslayEstimator(EmbeddingEstimator):
     weight_decay: float = 0.1
     lr: float = 2e-3
     lr_schedule: str = "cosine"
-    max_epochs: int = 60
+    max_epochs: int = 40
     batch_size: int = 64
     validation_fraction: float = 0.0
     callbacks: Any = None

@@ -57,8 +57,8 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
     n_components : int
         The centres of each channel.
     tau : float or "auto"
-        The transform's length scale, after scaling. "auto" is, for each channel, the median
-        distance from a centre to the next.
+        The transform's length scale, after scaling. "auto" is, for each channel, twice the
+        median distance from a centre to the next.
     pooling : {"logsum", "mean", "sum", "max", "kmax", "topk"}
     pooling_k : int
         The k of "kmax" (the k-th largest value) and "topk" (the k largest).

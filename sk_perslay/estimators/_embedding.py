@@ -119,7 +119,7 @@ def has_placed_centers(transform: nn.PointTransform) -> bool:
 def place_centers(
     layer: nn.PersLay, settings: dict[str, Any], batch: nn.DiagramBatch, rng: np.random.Generator
 ) -> None:
-    """Apply ``init``, and set ``tau="auto"`` to the median distance from a centre to the next."""
+    """Apply ``init``, and set ``tau="auto"`` to twice the median distance from a centre to the next."""
     transform, q = layer.transform, layer.transform.n_components
     points, offsets = batch.points.numpy(), batch.offsets.numpy()
     for c, centers in enumerate(transform.centers.detach().numpy()):
@@ -133,7 +133,7 @@ def place_centers(
         if settings["tau"] == "auto":
             gaps = KDTree(centers).query(centers, k=[2])[0]
             gaps = gaps[np.isfinite(gaps) & (gaps > 1e-5)]
-            transform.tau[c] = float(np.median(gaps)) if len(gaps) else 1 / (1 + math.sqrt(q))
+            transform.tau[c] = 2 * (float(np.median(gaps)) if len(gaps) else 1 / (1 + math.sqrt(q)))
 
 
 def chunks(

@@ -33,12 +33,13 @@ def standardization(
         return shift, scale
 
     # The share of a column's variance that the targets explain, plus twice what chance gives.
+    # Both exponents were chosen by cross-validation; the results change little around them.
     basis, singular, _ = np.linalg.svd(targets - targets.mean(0), full_matrices=False)
     basis = basis[:, singular > 1e-9 * singular.max()]
     explained = ((basis.T @ centred) ** 2).sum(0) / (n_samples * np.where(varies, variance, 1))
-    scale *= np.sqrt(explained + 2 / n_samples)
+    scale *= (explained + 2 / n_samples) ** 0.75
     # A wide group of features must not drown a narrow one.
     groups = ["diagrams"] * n_pooled + [f"feature {name.rpartition('__')[0]}" for name in feature_names]
     sizes = Counter(groups)
-    scale *= np.array([sizes[group] for group in groups]) ** -0.25
+    scale *= np.array([sizes[group] for group in groups]) ** -0.35
     return shift, scale / np.sqrt(np.mean(scale**2 * variance))

@@ -81,6 +81,7 @@ class PersLay(nn.Module):
 
     Examples
     --------
+    >>> import torch
     >>> from sk_perslay.nn import DiagramBatch, GaussianTransform, SumPooling
     >>> layer = PersLay(GaussianTransform(8), SumPooling())
     >>> layer(DiagramBatch.from_tensors([[torch.rand(3, 2)], [torch.rand(5, 2)]])).shape

@@ -49,12 +49,12 @@ def _merge_sort(values: Array, n: int, order: Array, spare: Array) -> None:
     while width < n:
         for low in range(0, n, 2 * width):
             middle, high = np.uint64(min(low + width, n)), np.uint64(min(low + 2 * width, n))
-            i, j = np.uint64(low), middle
+            left, right = np.uint64(low), middle
             for k in range(np.uint64(low), high):
-                right = j < high and (i == middle or keys[j] < keys[i])
-                source = j if right else i
+                from_right = right < high and (left == middle or keys[right] < keys[left])
+                source = right if from_right else left
                 other_keys[k], other[k] = keys[source], index[source]
-                i, j = i + np.uint64(not right), j + np.uint64(right)
+                left, right = left + np.uint64(not from_right), right + np.uint64(from_right)
         keys, other_keys, index, other = other_keys, keys, other, index
         width *= 2
     for i in range(n):
@@ -168,8 +168,8 @@ def _sweep_edges(
     n: int, edges: Array, order: Array, parent: Array, entry: Array, pairs: Array, counts: Array
 ) -> None:
     """Pair the ranks of edges. A node is born with its first edge, whose rank is its ``entry``."""
-    for u in range(n):
-        parent[u], entry[u] = u, _NEVER
+    for node in range(n):
+        parent[node], entry[node] = node, _NEVER
     for position in range(len(edges)):
         now = np.uint32(position)
         u, v = np.uint32(edges[order[now], 0]), np.uint32(edges[order[now], 1])

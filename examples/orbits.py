@@ -47,8 +47,10 @@ def main() -> None:
         diagrams, y, test_size=0.3, stratify=y, random_state=args.seed
     )
     # gudhi's lists go straight in. One H0 point of each cloud never dies, and says nothing.
+    # Most points lie near the diagonal, so a fine grid serves better than centres placed among them.
+    layer = {"init": "grid", "n_components": 32 * 32, "tau": 0.02, "learn_transform": False}
     model = skp.PerslayClassifier(
-        essential="drop", n_components=144, learn_transform=False, random_state=0, verbose=True
+        essential="drop", standardize="relevance", random_state=0, verbose=True, **layer
     )
     print(
         f"Accuracy on {len(test)} unseen orbits: {100 * model.fit(train, y_train).score(test, y_test):.1f}%"

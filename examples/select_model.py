@@ -73,7 +73,9 @@ for params, accuracy, loss, score in zip(
     candidate = f"{params['n_layers']:8}  {params['reg_lambda']:10g}"
     print(f"{candidate}  {accuracy:8.3f}  {loss:11.3f}  {np.exp(-score):9.3g}")
 
-print(f"\nAccuracy on {len(test)} unseen graphs")
+print(f"\nAccuracy on {len(test)} unseen graphs, with its standard error")
 for name, search in (("the bound alone", alone), ("TightestBound", certified.estimator_)):
-    print(f"{search.best_estimator_.score(test, y_test):.3f}  {name} chose {search.best_params_}")
+    accuracy = search.best_estimator_.score(test, y_test)
+    error = np.sqrt(accuracy * (1 - accuracy) / len(test))
+    print(f"{accuracy:.3f} +- {error:.3f}  {name} chose {search.best_params_}")
 print(f"\nThe certificate for the choice of TightestBound\n{certified.certificate_}")

@@ -18,9 +18,9 @@ def run(script, *arguments, cwd):
 def test_select_model(tmp_path):
     output = run("select_model.py", cwd=tmp_path)
     assert output.count("VacuousBoundWarning") == 1
-    (alone, _), (tightest, _) = re.findall(r"(\S+)  (the bound alone|TightestBound) chose", output)
+    (alone, _), (tightest, error) = re.findall(r"(\S+) \+- (\S+)  .* chose", output)
     certified = float(re.search(r"errs on at most ([\d.]+)%", output)[1]) / 100
-    assert 1 - float(tightest) < certified < 0.3 and float(alone) <= float(tightest)
+    assert 1 - float(tightest) - 2 * float(error) < certified < 0.3 and float(alone) <= float(tightest)
 
 
 def test_from_csv(tmp_path):

@@ -1,0 +1,43 @@
+"""Draw one picture of each kind, on generated graphs."""
+
+import argparse
+import warnings
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import sk_perslay as skp
+from sk_perslay import plotting
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--out", type=Path, default=Path("results"))
+out = parser.parse_args().out
+out.mkdir(parents=True, exist_ok=True)
+warnings.simplefilter("ignore", skp.VacuousBoundWarning)
+
+X, y = skp.datasets.make_graph_classification(400, flip_y=0.05, random_state=0)
+names = [("short cycles", "long cycles")[label] for label in y]
+classifier = skp.PerslayClassifier(point_weight="sigmoid", callbacks=[skp.BoundTracker()], random_state=0)
+model = make_pipeline(skp.HeatKernelSignature(), skp.GraphPersistence(), classifier).fit(X, names)
+search = GridSearchCV(
+    skp.PerslayClassifier(random_state=0),
+    {"n_layers": [2, 3], "reg_lambda": [1e-3, 1e-4, 1e-5, 1e-6, 0]},
+    scoring={"accuracy": "accuracy", "bound": skp.GeneralizationBoundScorer()},
+    refit=skp.TightestBound(),
+    cv=3,
+).fit(model[:-1].transform(X), names)
+
+graph = X[names.index("long cycles")]
+for name, n_rows in (("overview", 1), ("gallery", 2)):
+    figure, axes = plt.subplots(n_rows, 3, figsize=(13, 4 * n_rows), squeeze=False, layout="constrained")
+    plotting.plot_filtration(model[0].transform([graph])[0], ax=axes[0, 0]).set_title("filtration")
+    plotting.plot_diagram(model[:-1].transform([graph])[0], ax=axes[0, 1]).set_title("diagram")
+    plotting.plot_explanation(model, graph, ax=axes[0, 2])
+    if n_rows == 2:
+        plotting.plot_centers(model, X, "Ext1", ax=axes[1, 0])
+        plotting.plot_search(search, ax=axes[1, 1])
+        plotting.plot_training(model, ax=axes[1, 2])
+    figure.savefig(out / f"{name}.png", dpi=75)
+print(f"Wrote overview.png and gallery.png to {out}")

@@ -16,6 +16,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?", re.ASCII)
 _MISSING = {"", "nan", "n/a", "#n/a", "null", "?", "inf", "-inf", "+inf"}
 _BLANK = ' \t,;"'
+# The no-break space, the minus sign, and the full-width forms of ASCII.
+_LOOKALIKES = {0xA0: " ", 0x2212: "-", **{0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}}
 _EXACT = 2**53
 _MAX_TITLES = 5
 
@@ -36,7 +38,7 @@ def _decode(name: str, data: bytes) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.")
-    return text.replace("\u00a0", " ").replace("\u2212", "-").rstrip("\x1a")
+    return (text if text.isascii() else text.translate(_LOOKALIKES)).rstrip("\x1a")
 
 
 class Table:

@@ -47,6 +47,8 @@ def _targets(table: Table, kind: str, indicator: Table) -> Array:
 def _check_complete(table: Table, ends: Array, graph_of: Array, n_nodes: Array) -> None:
     """Notice an edge file that was cut short, as far as its content can show that."""
     if not len(ends):
+        if n_nodes.max() > 1:
+            warnings.warn(f"{table.name} lists no edges at all. Did its export fail?", stacklevel=3)
         return
     edge_graph = graph_of[ends[:, 0]]
     # Listed in both directions, a graph's edges cancel in this sum.

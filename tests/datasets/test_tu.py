@@ -64,6 +64,7 @@ def test_the_values(tmp_path):
         lambda text: text.replace("\n", ",\n"),
         lambda text: re.sub(r"[^, \n]+", r'"\g<0>"', text),
         lambda text: re.sub(r"(?<![\d.e])(?<!e-)\d+(?![\d.e])", r"\g<0>.0", text),
+        lambda text: text.replace("1", "\uff11").replace("-", "\u2212"),
         lambda text: "first, second\n" + text,
         lambda text: "Exported data\n\n# a comment\nvalue\n" + text,
     ],
@@ -82,6 +83,11 @@ def test_utf16_one_direction_letter_case_and_littered_zips(tmp_path, clean):
             archive.writestr(f"outer/T/t_{kind.swapcase()}.TXT", text)
     assert digest(tmp_path / "t.zip") == clean
     assert sorted(path.name for path in tmp_path.iterdir()) == ["clean", "one way", "t.zip", "wide"]
+
+
+def test_an_empty_edge_file_is_noticed(tmp_path):
+    with pytest.warns(UserWarning, match="T_A.txt lists no edges"):
+        load_tudataset(write(tmp_path, A=""))
 
 
 @pytest.mark.parametrize("header", ["", "Label\n"])

@@ -1,4 +1,4 @@
-"""Short vectors that stay in registers, for numba kernels.
+"""Short vectors that stay in registers, and prefetching, for numba kernels.
 
 LLVM's own vectoriser keeps the accumulators of our inner loops in memory and gives up on rows
 as short as ours. These are LLVM's generic vectors, which it maps to whatever the processor has.
@@ -56,6 +56,20 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(args[2], _address(context, builder, array, args[0], args[1]), align=4)
 
     return types.void(array, types.intp, Vector(array.dtype)), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to load the cache line at a flat index of a contiguous array. Any index is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address, word = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])
+
+    return types.void(array, types.intp), build
 
 
 @intrinsic

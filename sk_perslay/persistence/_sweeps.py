@@ -8,12 +8,15 @@ import numpy as np
 
 from .._core.arrays import Array
 from .._core.jit import inline, kernel
+from .._core.simd import prefetch
 
 CHANNELS = ("H0", "H1", "Ord0", "Rel1", "Ext0", "Ext1")
 H0, H1, ORD0, REL1, EXT0, EXT1 = range(6)
 ESSENTIAL_DROP, ESSENTIAL_MAX, ESSENTIAL_NUMBER = range(3)
 _NEVER = np.uint32(0xFFFFFFFF)
 _U1 = np.uint32(1)
+# With more nodes than this the arrays outgrow the fast caches, and the sweeps fetch ahead.
+_CACHED_NODES = 20_000
 
 
 @inline
@@ -128,6 +131,9 @@ def _sweep_up(n: int, edges: Array, parent: Array, pairs: Array, counts: Array) 
     for u in range(n):
         parent[u] = u
     for e in range(len(edges)):
+        if n > _CACHED_NODES and e + 16 < len(edges):
+            prefetch(parent, edges[e + 16, 0])
+            prefetch(parent, parent[edges[e + 8, 0]])
         # A root is the lowest node of its component, so the higher root is the one that dies.
         high = edges[e, 1]
         a, b = _find(parent, edges[e, 0]), _find(parent, high)
@@ -146,8 +152,15 @@ def _sweep_up(n: int, edges: Array, parent: Array, pairs: Array, counts: Array) 
 def _sweep_down(n: int, edges: Array, parent: Array, tree: Array, pairs: Array, counts: Array) -> None:
     cyclic = counts[H1] > 0
     for u in range(n):
-        parent[u], tree[u, 1] = u, _NEVER
+        parent[u], tree[u, 0], tree[u, 1] = u, u, _NEVER
     for e in range(len(edges) - 1, -1, -1):
+        if n > _CACHED_NODES and e >= 16:
+            far, near, nearer = edges[e - 16, 1], edges[e - 10, 1], edges[e - 5, 1]
+            prefetch(parent, far)
+            prefetch(parent, parent[near])
+            prefetch(tree, 2 * far)
+            prefetch(tree, 2 * tree[near, 0])
+            prefetch(tree, 2 * tree[tree[nearer, 0], 0])
         low, high = edges[e, 0], edges[e, 1]
         a, b = _find(parent, low), _find(parent, high)
         if a != b:
@@ -237,6 +250,10 @@ def sweep(
             for j in range(len(lists)):
                 which, before = lists[j, 0], total
                 for i in range(counts[which]):
+                    if n > _CACHED_NODES and i + 16 < counts[which]:
+                        for end in range(2):
+                            prefetch(order, pairs[which, i + 16, end])
+                            prefetch(level, order[min(pairs[which, i + 8, end], n_values - 1)])
                     born, ended = order[pairs[which, i, 0]], pairs[which, i, 1]
                     birth, a, b = sign * level[born], np.int32(born), np.int32(-1)
                     if ended != _NEVER:

@@ -175,3 +175,11 @@ def test_bad_arguments_are_named(options):
 def test_graphs_need_a_filtration_first():
     with pytest.raises(TypeError, match="HeatKernelSignature"):
         skp.GraphPersistence().transform(random_graphs(4))
+
+
+def test_a_graph_large_enough_for_prefetching_equals_gudhi():
+    graph = nx.gnm_random_graph(21_000, 24_000, seed=0)
+    filtrations = skp.Filtrations.from_values([graph], [np.random.default_rng(0).random(len(graph))])
+    assert_same_diagrams(
+        *(skp.GraphPersistence("both", backend=b).transform(filtrations) for b in ("native", "gudhi"))
+    )

@@ -313,7 +313,6 @@ def plot_explanation(
             loc="upper center", bbox_to_anchor=(0.5, 0), fontsize="small", markerscale=0.5, frameon=False
         )
     title = f"{found.label!r} rather than {found.rival!r}, by {found.margin:.2f}"
-    ax.set_title(
-        f"{title}\n(features, not drawn: {found.features.sum():+.2f})" if len(found.features) else title
-    )
+    features = f", features {found.features.sum():+.2f}" if len(found.features) else ""
+    ax.set_title(f"{title}\n(not drawn: empty diagrams {found.base_margin:+.2f}{features})")
     return ax

@@ -28,6 +28,15 @@ def test_from_csv(tmp_path):
     assert (tmp_path / "results/prediction.png").stat().st_size > 5000
 
 
+def test_pictures(tmp_path):
+    run("pictures.py", cwd=tmp_path)
+    assert (tmp_path / "results/gallery.png").stat().st_size > 5000
+
+
+def test_dask_search(tmp_path):
+    assert float(run("dask_search.py", cwd=tmp_path).split()[-1]) > 0.85
+
+
 def test_orbits(tmp_path):
     output = run("orbits.py", "--orbits", 150, "--jobs", 1, cwd=tmp_path)
     assert float(re.search(r"([\d.]+)%", output)[1]) > 50
@@ -46,15 +55,13 @@ def test_the_bounds_cover_the_true_error_and_the_control_does_not(tmp_path):
 
 @pytest.mark.parametrize("study", sorted(path.name for path in ROOT.glob("examples/paper/study*.py")))
 def test_a_study_writes_its_table_and_figure(study, tmp_path):
-    assert "| " in run(f"paper/{study}", "--quick", cwd=tmp_path)
+    output = run(f"paper/{study}", "--quick", cwd=tmp_path)
+    assert "| " in output
+    if study == "study3_width.py":  # It resumes.
+        lost, *kept = sorted((tmp_path / "results/runs").iterdir())
+        lost.unlink()
+        written = [path.stat().st_mtime_ns for path in kept]
+        assert run(f"paper/{study}", "--quick", cwd=tmp_path) == output
+        assert lost.exists() and [path.stat().st_mtime_ns for path in kept] == written
     (table,) = (tmp_path / "results").glob("*.csv")
     assert len(table.read_text().splitlines()) > 1 and table.with_suffix(".png").stat().st_size > 5000
-
-
-def test_a_study_resumes(tmp_path):
-    first = run("paper/study3_width.py", "--quick", cwd=tmp_path)
-    lost, *kept = sorted((tmp_path / "results/runs").iterdir())
-    lost.unlink()
-    written = [path.stat().st_mtime_ns for path in kept]
-    assert run("paper/study3_width.py", "--quick", cwd=tmp_path) == first
-    assert lost.exists() and [path.stat().st_mtime_ns for path in kept] == written

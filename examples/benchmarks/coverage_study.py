@@ -25,15 +25,19 @@ def steps() -> Pipeline:
     return make_pipeline(skp.HeatKernelSignature(), skp.GraphPersistence(merge=True))
 
 
+def triangle_steps() -> Pipeline:
+    return make_pipeline(skp.NodeFiltration("clustering"), skp.GraphPersistence(merge=True))
+
+
 @functools.cache
-def fresh_sample(size: int, flip_y: float) -> tuple[skp.Diagrams, np.ndarray]:
+def fresh_sample(size: int, flip_y: float) -> tuple[skp.Diagrams, skp.Diagrams, np.ndarray]:
     X, y = make_graph_classification(size, flip_y=flip_y, random_state=2**31)
-    return steps().fit_transform(X), y
+    return steps().fit_transform(X), triangle_steps().fit_transform(X), y
 
 
 def trial(seed: int, flip_y: float, n_fresh: int) -> dict[str, tuple[float, list[float]]]:
     """Return, for each bound, the true error of its model and its value at each delta."""
-    fresh, y_fresh = fresh_sample(n_fresh, flip_y)
+    fresh, fresh_triangles, y_fresh = fresh_sample(n_fresh, flip_y)
     X, y = make_graph_classification(300, flip_y=flip_y, random_state=seed)
     diagrams = steps().fit_transform(X)
     small = skp.PerslayClassifier(
@@ -55,22 +59,17 @@ def trial(seed: int, flip_y: float, n_fresh: int) -> dict[str, tuple[float, list
     search = skp.certified_search(small, GRID, random_state=seed).fit(diagrams, y)
     record("holdout, winner of 4", search, 1 - search.best_estimator_.score(fresh, y_fresh), "certificate")
 
-    # The rigorous bound falls below 1 only for a tiny network, short training and many graphs.
-    tiny = small.set_params(
-        n_components=3, n_layers=1, pooling="mean", learn_transform=False, bias=False, standardize=False
-    )
-    tiny.set_params(
-        max_epochs=2, batch_size=256, prior_fraction=0.05, gamma=0.1, loss="margin", input_dropout=0
-    )
-    X, y = make_graph_classification(4000, flip_y=flip_y, random_state=seed)
+    # The rigorous bound falls below 1 only for a tiny network and many graphs. This one has a single
+    # input, which says whether the graph has a triangle.
+    layer = {"n_components": 1, "tau": 2.0, "pooling": "max", "learn_transform": False, "standardize": False}
+    training = {"max_epochs": 3, "batch_size": 256, "lr": 0.3, "input_dropout": 0, "prior_fraction": 0.05}
+    tiny = make_pipeline(*triangle_steps(), small.set_params(n_layers=1, **layer, **training))
     scorer = skp.GeneralizationBoundScorer("rigorous", n_candidates=2)
-    grid = {"classifier__gamma": [0.1, 0.2]}
-    search = GridSearchCV(
-        Pipeline([("diagrams", steps()), ("classifier", tiny)]), grid, scoring=scorer, cv=skp.TrainOnAll()
-    )
+    search = GridSearchCV(tiny, {"perslayclassifier__gamma": [0.6, 0.9]}, scoring=scorer, cv=skp.TrainOnAll())
     with warnings.catch_warnings(action="ignore", category=skp.VacuousBoundWarning):
-        search.fit(X, y)
-    record("rigorous, winner of 2", search, 1 - search.best_estimator_[-1].score(fresh, y_fresh), "rigorous")
+        search.fit(*make_graph_classification(4000, flip_y=flip_y, random_state=seed))
+    error = 1 - search.best_estimator_[-1].score(fresh_triangles, y_fresh)
+    record("rigorous, winner of 2", search, error, "rigorous")
     return results
 
 

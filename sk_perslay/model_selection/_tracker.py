@@ -42,12 +42,13 @@ class BoundTracker(Stored, Callback):
             )
         if epoch % check_int("every", self.every) and epoch not in (1, net.max_epochs):
             return
-        found = margins(net.outputs(dataset_train.X), dataset_train.y)[dataset_train.in_bound]
+        logits = net.outputs(dataset_train.X)
+        found = margins(logits, dataset_train.y)[dataset_train.in_bound]
         bound = theorem1_bound(net, found, check_real("delta", self.delta, 0, 1, "()"), 1)
         row = {
             "log_bound": bound.log_raw,
             "margin_loss": bound.margin_loss,
-            "train_error": float(np.mean(found <= 0)),
+            "train_error": float(np.mean(logits.argmax(1) != dataset_train.y)),
         }
         row.update(
             spectral_norms=bound.terms["spectral_norms"],

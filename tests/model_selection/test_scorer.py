@@ -144,3 +144,10 @@ def test_the_tracker_ends_at_the_fitted_bound_and_changes_nothing():
     assert last["log_bound"] == skp.generalization_bound(plain).log_raw
     assert last["eval_error"] == close(1 - plain.score(X_test, names[y_test]))
     assert last["margin_loss"] == np.mean(margins(plain.decision_function(X), y) <= 1)
+
+
+def test_the_tracker_counts_errors_as_predict_makes_them():
+    X, y = [np.empty((0, 2))] * 10, [0] * 7 + [1] * 3  # Without biases, both logits are 0.
+    tracker = skp.BoundTracker(eval_set=(X, y))
+    last = small_classifier(bias=False, callbacks=[tracker]).fit(X, y).history_[-1]
+    assert (last["train_error"], last["eval_error"], last["margin_loss"]) == (0.3, 0.3, 1)

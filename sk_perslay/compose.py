@@ -23,20 +23,22 @@ def _first_step(transformer: Any) -> Any:
     return transformer
 
 
+def _column_names(transformer: Any) -> list[str]:
+    try:
+        return list(transformer.get_feature_names_out())
+    except AttributeError:  # Of a pipeline, the first steps may have no columns.
+        return _column_names(transformer[1:]) if len(getattr(transformer, "steps", ())) > 1 else []
+
+
 def _as_part(name: str, transformer: Any, output: Any) -> Filtrations | Diagrams:
     if isinstance(output, Filtrations | Diagrams):
         return output
     if getattr(output, "ndim", None) != 2:
         return as_diagrams(output)
     matrix = np.array(output.toarray() if sp.issparse(output) else output, dtype=np.float64)
+    names = _column_names(transformer) or [f"x{column}" for column in range(matrix.shape[1])]
     try:
-        names = (
-            transformer[-1] if isinstance(transformer, Pipeline) else transformer
-        ).get_feature_names_out()
-    except AttributeError:
-        names = [f"x{column}" for column in range(matrix.shape[1])]
-    try:
-        return Diagrams._from_features(matrix, list(names))
+        return Diagrams._from_features(matrix, names)
     except ValueError as error:
         raise ValueError(f"In the output of {name!r}: {error}") from None
 

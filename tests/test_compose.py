@@ -33,9 +33,18 @@ def test_features_join_with_their_names():
     sizes = FunctionTransformer(lambda graphs: np.array([[len(graph)] for graph in graphs]))
     parts = [("spectrum", spectrum), ("d", diagrams(skp.NodeFiltration())), ("own", sizes), ("no", "drop")]
     joined = skp.ChannelUnion(parts).fit(GRAPHS).transform(GRAPHS)
-    assert joined.feature_names == ("spectrum__x0", "spectrum__x1", "own__x0")
+    assert joined.feature_names == ("spectrum__eigenvalue0", "spectrum__eigenvalue1", "own__x0")
     np.testing.assert_allclose(joined.features[:, :2], spectrum.fit_transform(GRAPHS))
     assert joined.features[:, 2].tolist() == [len(graph) for graph in GRAPHS]
+
+
+def test_a_whole_pipeline_takes_set_output():
+    pipeline = make_pipeline(diagrams(skp.NodeFiltration()), skp.PerslayVectorizer(n_components=2))
+    assert skp.ChannelUnion([("v", pipeline)]).fit_transform(GRAPHS).feature_names[0] == "v__Ord0_gaussian0"
+    assert pipeline.set_output(transform="pandas").fit_transform(GRAPHS).columns[0] == "Ord0_gaussian0"
+    assert (
+        skp.LaplacianSpectrum().set_output(transform="pandas").transform(GRAPHS).columns[0] == "eigenvalue0"
+    )
 
 
 def test_a_weighted_branch_still_sees_the_weights():

@@ -29,6 +29,10 @@ class Step(Stored, TransformerMixin, BaseEstimator):
         self._check_params()
         return self
 
+    def set_output(self, *, transform: Any = None) -> Self:
+        """Choose the container of a matrix. A step without one ignores this, so a pipeline can take it."""
+        return super().set_output(transform=transform) if hasattr(self, "get_feature_names_out") else self
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False

@@ -96,6 +96,10 @@ def read_pyg(X: Any, one_hot_labels: int = 0) -> Graphs:
                 f"X[{index}].edge_index names a node outside its {n_nodes[index]}. Fix num_nodes."
             )
         ends.append(pairs.T.astype(np.int64))
+        if not np.array_equal(
+            np.unique(ends[-1] @ [n_nodes[index], 1]), np.unique(ends[-1] @ [1, n_nodes[index]])
+        ):
+            raise ValueError(f"X[{index}] is directed. Apply ToUndirected if direction does not matter.")
     x = _stack(items, "x", n_nodes)
     labels, attributes = None, x
     if n_hot:

@@ -1,6 +1,9 @@
 """A classifier that comes with a true bound on its error."""
 
 import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +36,20 @@ def _offers(method: str) -> Any:
         return deterministic and hasattr(self.estimator_ if fitted else self.estimator, method)
 
     return available_if(check)
+
+
+@contextmanager
+def _renumbering(rows: Array, estimator: Any) -> Iterator[None]:
+    """Make an error about a part of X name the sample as the user numbers it."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if any(key.split("__")[-1] == "cv" for key in estimator.get_params()):
+            error.add_note("Any X[i] above counts within one split of the samples.")
+        elif error.args and isinstance(error.args[0], str):
+            message = re.sub(r"\bX\[(\d+)\]", lambda found: f"X[{rows[int(found[1])]}]", error.args[0])
+            error.args = (message, *error.args[1:])
+        raise
 
 
 def _hidden(estimator: Any, X: Any, n_random_layers: int) -> Array:
@@ -134,8 +151,10 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         ]
         if unseeded and self.random_state is not None and not faults:
             estimator.set_params(**dict.fromkeys(unseeded, seed))
-        estimator.fit(X_prior, y[prior])
-        errors = int((np.ravel(estimator.predict(X_rest)) != y[rest]).sum())
+        with _renumbering(prior, estimator):
+            estimator.fit(X_prior, y[prior])
+        with _renumbering(rest, estimator):
+            errors = int((np.ravel(estimator.predict(X_rest)) != y[rest]).sum())
         evidence: dict[str, Any] = {"n": len(rest), "errors": errors, "reasons": faults}
         posterior = None
         if self.method == "pac-bayes":

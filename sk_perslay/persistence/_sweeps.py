@@ -194,9 +194,9 @@ def _sweep_edges(
             elder, younger = (a, b) if entry[a] <= entry[b] else (b, a)
             parent[younger] = elder
             _record(pairs, counts, ORD0, entry[younger], now)
-    for u in range(n):
-        if parent[u] == u and entry[u] != _NEVER:
-            _record(pairs, counts, H0, entry[u], _NEVER)
+    for node in range(n):
+        if parent[node] == node and entry[node] != _NEVER:
+            _record(pairs, counts, H0, entry[node], _NEVER)
 
 
 @kernel

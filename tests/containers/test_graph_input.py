@@ -187,6 +187,7 @@ def test_node_data_of_pytorch_geometric():
     for X, options, message in (
         ([item], {"one_hot_labels": 3}, "not one-hot"),
         ([Data(num_nodes=1, edge_index=item.edge_index)], {}, "outside"),
+        ([item, Data(x=item.x, edge_index=item.edge_index[:, :1])], {}, r"X\[1\] is directed"),
         (item, {}, "single PyTorch Geometric graph"),
     ):
         with pytest.raises((TypeError, ValueError), match=message):

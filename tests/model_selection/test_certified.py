@@ -39,6 +39,15 @@ def test_holdout_is_clopper_pearson_on_the_unseen_part(generated):
     assert skp.generalization_bound(model, kind="certificate", delta=0.1) == model.certificate_
 
 
+@pytest.mark.parametrize("bad", range(6))
+def test_an_error_names_the_graph_by_its_place_in_the_whole(generated, bad):
+    graphs, y = generated[0][:20].to_networkx(), generated[1][:20]
+    graphs[bad] = graphs[bad].to_directed()
+    pipeline = make_pipeline(skp.LaplacianSpectrum(), DummyClassifier())
+    with pytest.raises(ValueError, match=rf"X\[{bad}\] is directed"):
+        skp.CertifiedClassifier(pipeline, random_state=0).fit(graphs, y)
+
+
 def test_the_split_ignores_the_labels():
     X, model = np.zeros((60, 1)), skp.CertifiedClassifier(DummyClassifier(), random_state=0)
     first, second = (model.fit(X, y).prior_indices_ for y in (np.arange(60) % 2, np.arange(60) // 20))

@@ -52,6 +52,7 @@ for family, graphs in tqdm(families.items(), unit="family"):
 frame = pd.DataFrame(rows)
 figure, ax = plt.subplots(figsize=(8, 3.5), layout="constrained")
 missed = frame[list(methods)].rsub(frame["pairs"], axis=0).set_index(frame["family"])
-for bars in missed.plot.bar(ax=ax, rot=0, xlabel="", ylabel="pairs not told apart").containers:
+for bars in missed.plot.bar(ax=ax, rot=0, width=0.8, xlabel="", ylabel="pairs not told apart").containers:
     ax.bar_label(bars)
+ax.margins(y=0.1)
 common.report("expressivity", args, frame, [frame], figure)

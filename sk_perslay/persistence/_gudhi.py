@@ -44,7 +44,8 @@ def _one(
         tree = gudhi.SimplexTree()
         if not item.on_edges[f]:
             tree.insert_batch(np.arange(len(rank))[None], rank)
-        tree.insert_batch(edges.T, rank if item.on_edges[f] else rank[edges].max(1, initial=0))
+        # gudhi 3.11 refuses read-only arrays.
+        tree.insert_batch(edges.T.copy(), rank if item.on_edges[f] else rank[edges].max(1, initial=0))
         return tree
 
     channels = []

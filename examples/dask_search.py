@@ -2,7 +2,6 @@
 
 import argparse
 
-import joblib
 from distributed import Client, LocalCluster
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -37,7 +36,7 @@ def main() -> None:
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
     }
-    with Client(args.scheduler or LocalCluster(**local)) as client, joblib.parallel_config(backend="dask"):
+    with Client(args.scheduler or LocalCluster(**local)) as client, skp.on_dask(client):
         search.fit(diagrams, y)
         if client.cluster:
             client.cluster.close()

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         TrainOnAll,
         certified_search,
         generalization_bound,
+        on_dask,
     )
     from .persistence import CliquePersistence, FWLPersistence, GraphPersistence
 
@@ -42,7 +43,7 @@ _HOMES = {
     "LabelFiltration NodeFiltration",
     "inspection": "Explanation explain_prediction",
     "model_selection": "BoundTracker CertifiedClassifier GeneralizationBoundScorer TightestBound TrainOnAll "
-    "certified_search generalization_bound",
+    "certified_search generalization_bound on_dask",
     "persistence": "CliquePersistence FWLPersistence GraphPersistence",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}

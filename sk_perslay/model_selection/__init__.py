@@ -2,6 +2,7 @@
 
 from ._bound import generalization_bound
 from ._certified import CertifiedClassifier, certified_search
+from ._dask import on_dask
 from ._scorer import GeneralizationBoundScorer
 from ._search import TightestBound, TrainOnAll
 from ._tracker import BoundTracker
@@ -14,4 +15,5 @@ __all__ = [
     "TrainOnAll",
     "certified_search",
     "generalization_bound",
+    "on_dask",
 ]

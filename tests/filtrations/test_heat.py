@@ -25,7 +25,7 @@ def assert_matches_dense(graphs, times, weight=None):
         laplacian = (
             nx.normalized_laplacian_matrix(graph, weight=weight).toarray() if len(graph) else np.empty((0, 0))
         )
-        values, vectors = scipy.linalg.eigh(laplacian)
+        values, vectors = scipy.linalg.eigh(laplacian) if len(graph) else (np.empty(0), laplacian)
         expected = vectors**2 @ np.exp(-np.outer(np.where(values < 1e-13, 0, values), times))
         np.testing.assert_allclose(item.values, expected, rtol=0, atol=1e-10)
 

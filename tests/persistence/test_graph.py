@@ -18,8 +18,8 @@ import sk_perslay as skp
 
 def tree_of(edges, values):
     tree = gudhi.SimplexTree()
-    tree.insert_batch(np.arange(len(values))[None], values)
-    tree.insert_batch(edges.T, values[edges].max(1, initial=-np.inf))
+    tree.insert_batch(np.arange(len(values))[None], values.copy())
+    tree.insert_batch(edges.T.copy(), values[edges].max(1, initial=-np.inf))
     return tree
 
 

@@ -22,10 +22,11 @@ SPECIAL = [
 def assert_matches_dense(graphs, times, weight=None):
     found = skp.HeatKernelSignature(times, weighted=bool(weight)).transform(graphs)
     for graph, item in zip(graphs, found, strict=True):
-        laplacian = (
-            nx.normalized_laplacian_matrix(graph, weight=weight).toarray() if len(graph) else np.empty((0, 0))
-        )
-        values, vectors = scipy.linalg.eigh(laplacian) if len(graph) else (np.empty(0), laplacian)
+        if len(graph):
+            laplacian = nx.normalized_laplacian_matrix(graph, weight=weight).toarray()
+            values, vectors = scipy.linalg.eigh(laplacian)
+        else:
+            values, vectors = np.empty(0), np.empty((0, 0))
         expected = vectors**2 @ np.exp(-np.outer(np.where(values < 1e-13, 0, values), times))
         np.testing.assert_allclose(item.values, expected, rtol=0, atol=1e-10)
 

@@ -1,0 +1,45 @@
+from . import bounds as bounds
+from . import datasets as datasets
+from . import nn as nn
+from . import plotting as plotting
+from .bounds import Bound as Bound
+from .bounds import InvalidBoundWarning as InvalidBoundWarning
+from .bounds import VacuousBoundWarning as VacuousBoundWarning
+from .compose import ChannelUnion as ChannelUnion
+from .compose import make_graph_classifier as make_graph_classifier
+from .compose import make_paper_classifier as make_paper_classifier
+from .containers import Diagram as Diagram
+from .containers import Diagrams as Diagrams
+from .containers import Filtration as Filtration
+from .containers import Filtrations as Filtrations
+from .containers import Graph as Graph
+from .containers import Graphs as Graphs
+from .estimators import PerslayClassifier as PerslayClassifier
+from .estimators import PerslayRegressor as PerslayRegressor
+from .estimators import PerslayVectorizer as PerslayVectorizer
+from .features import HeatKernelQuantiles as HeatKernelQuantiles
+from .features import LaplacianSpectrum as LaplacianSpectrum
+from .features import PooledAttributes as PooledAttributes
+from .features import WeisfeilerLemanCounts as WeisfeilerLemanCounts
+from .filtrations import AttributeFiltration as AttributeFiltration
+from .filtrations import EdgeFiltration as EdgeFiltration
+from .filtrations import FunctionFiltration as FunctionFiltration
+from .filtrations import HeatKernelSignature as HeatKernelSignature
+from .filtrations import LabelFiltration as LabelFiltration
+from .filtrations import NodeFiltration as NodeFiltration
+from .inspection import Explanation as Explanation
+from .inspection import explain_prediction as explain_prediction
+from .model_selection import BoundTracker as BoundTracker
+from .model_selection import CertifiedClassifier as CertifiedClassifier
+from .model_selection import GeneralizationBoundScorer as GeneralizationBoundScorer
+from .model_selection import TightestBound as TightestBound
+from .model_selection import TrainOnAll as TrainOnAll
+from .model_selection import certified_search as certified_search
+from .model_selection import generalization_bound as generalization_bound
+from .model_selection import on_dask as on_dask
+from .persistence import CliquePersistence as CliquePersistence
+from .persistence import FWLPersistence as FWLPersistence
+from .persistence import GraphPersistence as GraphPersistence
+
+__version__: str
+__all__: list[str]

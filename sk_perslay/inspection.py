@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._core.arrays import Array
 from ._core.state import Stored, public
+from .certificates._audit import apply_steps, unwrap
 from .containers import Diagram, as_graphs, is_graph
 from .estimators import PerslayClassifier
-from .model_selection._audit import apply_steps, unwrap
 from .nn import DiagramBatch, PerslayNetwork
 
 _PATH_STEPS = 512

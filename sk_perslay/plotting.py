@@ -120,7 +120,7 @@ def plot_diagram(
 
 
 def _network_of(estimator: Any) -> Any:
-    from .model_selection._audit import unwrap
+    from .certificates._audit import unwrap
 
     found = unwrap(estimator, through_certified=True)
     if not hasattr(found.model, "net_"):
@@ -145,7 +145,7 @@ def plot_centers(estimator: Any, X: Any, channel: str | int = 0, *, ax: Axes | N
     """
     import torch
 
-    from .model_selection._audit import apply_steps
+    from .certificates._audit import apply_steps
 
     found, ax = _network_of(estimator), _axes(ax)
     limits, network = found.model.net_.input_map, found.model.net_.module_

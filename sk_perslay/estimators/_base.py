@@ -15,12 +15,12 @@ from .._core.arrays import Array
 from .._core.checks import check_flag, check_int, check_option, check_real
 from ..containers import Diagrams
 from ..nn import PerslayNetwork, SumPooling
+from ..training._runtime import EpochBar, fixed_threads, noting_interrupts, resolve_device
 from ._checkpoint import Checkpointer, plain_history
 from ._dataset import DiagramDataset
 from ._embedding import POOLINGS, EmbeddingEstimator, place_centers, raw_embedding
 from ._input_map import InputMap, read_input
 from ._net import PerslayNet, build_net, build_network
-from ._runtime import EpochBar, fixed_threads, noting_interrupts, resolve_device
 from ._standardize import standardization
 
 

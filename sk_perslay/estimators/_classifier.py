@@ -8,16 +8,15 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
 from .._core.arrays import Array
 from .._core.checks import check_option, check_real
 from .._core.state import public
 from ..bounds import margins
+from ..training._runtime import fixed_threads
 from ._base import PerslayEstimator, state_arrays
+from ._labels import read_labels
 from ._net import PerslayNet
-from ._runtime import fixed_threads
 
 
 def fingerprint(net: PerslayNet) -> str:
@@ -26,18 +25,6 @@ def fingerprint(net: PerslayNet) -> str:
     return hashlib.sha256(
         b"".join(arrays[name].astype("<f4").tobytes() for name in sorted(arrays))
     ).hexdigest()
-
-
-def read_labels(estimator: Any, y: Any) -> tuple[Array, Array, Array]:
-    """Return the checked labels, the classes, and each label's position among them."""
-    if y is not None and np.asarray(y).shape == (0,):
-        raise ValueError("There are no samples. Pass at least one of each of two classes.")
-    y = validate_data(estimator, y=y)
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError(f"y holds only one class, {classes.tolist()[0]!r}. A classifier needs at least two.")
-    return y, classes, codes
 
 
 @public

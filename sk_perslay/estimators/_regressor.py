@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_array, validate_data
 
 from .._core.arrays import Array
 from .._core.state import public
+from ..training._runtime import fixed_threads
 from ._base import PerslayEstimator
-from ._runtime import fixed_threads
 
 
 @public

@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array
 from .._core.state import public
+from ..training._runtime import fixed_threads
 from ._base import load_arrays, state_arrays
 from ._embedding import EmbeddingEstimator, build_layer, place_centers, raw_embedding
 from ._input_map import InputMap, read_input
-from ._runtime import fixed_threads
 
 
 @public

@@ -7,9 +7,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.checks import check_flag, check_int, check_option, check_real
 from ..bounds import Bound
+from ..certificates._audit import input_faults, unwrap
+from ..certificates._network_bounds import network_bound
 from ..estimators import PerslayClassifier
-from ._audit import input_faults, unwrap
-from ._network_bounds import network_bound
 
 KINDS = ("theorem1", "rigorous", "certificate")
 

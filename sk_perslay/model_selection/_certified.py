@@ -17,11 +17,11 @@ from .._core.arrays import Array
 from .._core.checks import check_int, check_option, check_real
 from .._core.state import Stored, public
 from ..bounds import Bound, clopper_pearson, gibbs_bound
+from ..certificates._audit import apply_steps, prefitted_faults, unwrap
 from ..containers import is_graph
 from ..estimators import PerslayClassifier
-from ..estimators._classifier import read_labels
-from ..estimators._runtime import fixed_threads
-from ._audit import apply_steps, prefitted_faults, unwrap
+from ..estimators._labels import read_labels
+from ..training._runtime import fixed_threads
 from ._posterior import N_PASSES, PRIOR_SCALES, confidence_term, divergence, draw_classes, train_posterior
 from ._scorer import GeneralizationBoundScorer
 from ._search import TrainOnAll

@@ -8,7 +8,7 @@ from skorch.callbacks import Callback
 from .._core.checks import check_int, check_real
 from .._core.state import Stored, public
 from ..bounds import margins
-from ._network_bounds import theorem1_bound
+from ..certificates._network_bounds import theorem1_bound
 
 
 @public

@@ -1,0 +1,1 @@
+"""Certifying a model, and auditing a pipeline."""

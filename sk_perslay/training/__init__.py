@@ -1,0 +1,1 @@
+"""The skorch net, its data set and iterator, checkpoints and accelerators."""

@@ -1,0 +1,46 @@
+"""Let the output of a step say which steps made it, so that a bound can tell when they have changed."""
+
+import copy
+import inspect
+import re
+from typing import Any
+
+import numpy as np
+
+from .state import Stored
+
+# These arguments govern how fast or how loudly an answer comes, and never what it is.
+IDLE_ARGUMENTS = frozenset({"n_jobs", "verbose", "memory"})
+
+
+def describe(value: Any) -> str:
+    """Write a step and its arguments in a way that is the same in every process.
+
+    Defaults are left out, so that an argument which a later release adds changes nothing.
+    """
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        defaults = {name: p.default for name, p in inspect.signature(type(value)).parameters.items()}
+        given = {name: describe(part) for name, part in sorted(value.get_params(deep=False).items())}
+        changed = [
+            f"{name}={text}"
+            for name, text in given.items()
+            if name not in IDLE_ARGUMENTS and text != describe(defaults.get(name))
+        ]
+        return f"{type(value).__name__}({', '.join(changed)})"
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return f"[{', '.join(map(describe, value))}]"
+    if isinstance(value, set | frozenset):
+        return describe(sorted(map(describe, value)))
+    if isinstance(value, float) and value.is_integer():
+        return repr(int(value))
+    return getattr(value, "__qualname__", None) or re.sub(r" at 0x\w+", "", repr(value))
+
+
+def stamped(output: Any, X: Any, step: Any) -> Any:
+    """Return what ``step.fit_transform(X)`` made, with the step added to the recipe of ``X``."""
+    if isinstance(output, Stored):
+        output = copy.copy(output) if output is X else output
+        output._recipe = (*getattr(X, "_recipe", ()), describe(step))  # type: ignore[attr-defined]
+    return output

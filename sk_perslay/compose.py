@@ -5,13 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._core.state import public
 from ._core.step import Step
-from .containers import Diagrams, Filtrations, as_diagrams, as_graphs
+from .containers import Diagrams, Filtrations, Graphs, as_diagrams, as_graphs
+from .containers._features import Runs
 from .features import PooledAttributes, WeisfeilerLemanCounts
 from .filtrations import AttributeFiltration, HeatKernelSignature, LabelFiltration, NodeFiltration
 from .persistence import GraphPersistence
@@ -23,11 +25,21 @@ def _first_step(transformer: Any) -> Any:
     return transformer
 
 
-def _column_names(transformer: Any) -> list[str]:
+def _column_names(transformer: Any) -> Runs:
+    if type(transformer) is WeisfeilerLemanCounts:
+        return transformer._name_runs()
     try:
-        return list(transformer.get_feature_names_out())
+        return tuple(map(str, transformer.get_feature_names_out()))
     except AttributeError:  # Of a pipeline, the first steps may have no columns.
-        return _column_names(transformer[1:]) if len(getattr(transformer, "steps", ())) > 1 else []
+        return _column_names(transformer[1:]) if len(getattr(transformer, "steps", ())) > 1 else ()
+
+
+def _output(transformer: Any, X: Any, y: Any, fit: bool) -> Any:
+    # scikit-learn would refuse to put sparse counts into the data frames that a user may have asked for.
+    with config_context(transform_output="default" if type(transformer) is WeisfeilerLemanCounts else None):
+        if fit and hasattr(transformer, "fit_transform"):
+            return transformer.fit_transform(X, y)
+        return (transformer.fit(X, y) if fit else transformer).transform(X)
 
 
 def _as_part(name: str, transformer: Any, output: Any) -> Filtrations | Diagrams:
@@ -35,8 +47,14 @@ def _as_part(name: str, transformer: Any, output: Any) -> Filtrations | Diagrams
         return output
     if getattr(output, "ndim", None) != 2:
         return as_diagrams(output)
-    matrix = np.array(output.toarray() if sp.issparse(output) else output, dtype=np.float64)
-    names = _column_names(transformer) or [f"x{column}" for column in range(matrix.shape[1])]
+    # A foreign transformer may hand out an array that it, or its user, goes on to change.
+    copy = not isinstance(transformer, Step)
+    matrix = (
+        output.astype(np.float64, copy=copy)
+        if sp.issparse(output)
+        else np.array(output, np.float64, copy=copy or None)
+    )
+    names = _column_names(transformer) or (("x", matrix.shape[1]),)
     try:
         return Diagrams._from_features(matrix, names)
     except ValueError as error:
@@ -49,6 +67,7 @@ class ChannelUnion(Step):
 
     Either all give `Filtrations`, and so does the union; or each gives `Diagrams` or a feature
     matrix, and the union gives `Diagrams` with features. Names get the prefix ``name__``.
+    Sparse features stay sparse.
 
     Parameters
     ----------
@@ -135,10 +154,7 @@ class ChannelUnion(Step):
             if self._wants_graphs(transformer) and graphs is None:
                 graphs = as_graphs(X)  # Once, not in every branch.
             data = graphs if self._wants_graphs(transformer) else X
-            if fit and hasattr(transformer, "fit_transform"):
-                output = transformer.fit_transform(data, y)
-            else:
-                output = (transformer.fit(data, y) if fit else transformer).transform(data)
+            output = _output(transformer, data, y, fit)
             parts[name] = _as_part(name, transformer, output)
             if len(parts[name]) != len(X):
                 raise ValueError(
@@ -151,7 +167,10 @@ class ChannelUnion(Step):
                 f"{next(iter(filtrations))!r} gives filtrations and {next(iter(diagrams))!r} does not. "
                 "End the first with a persistence step, as in make_pipeline(filtration, GraphPersistence())."
             )
-        return Filtrations._join(filtrations) if filtrations else Diagrams._join(diagrams)
+        if filtrations:
+            return Filtrations._join(filtrations)
+        source = X if graphs is None else graphs
+        return Diagrams._join(diagrams, source.ids if isinstance(source, Graphs | Diagrams) else None)
 
     def fit_transform(self, X: Any, y: Any = None) -> Filtrations | Diagrams:
         """Fit a clone of each transformer, and join their outputs."""

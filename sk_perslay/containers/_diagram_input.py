@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from .._core.arrays import Array, owners, to_offsets
 from .._core.checks import check_essential
 from ._diagrams import Diagram, Diagrams
+from ._features import stacked
 from ._filtrations import Filtration
 from ._graph_input import is_graph
 from ._ragged import Ragged, Sample, as_samples
@@ -25,12 +26,14 @@ def as_diagrams(X: Any, essential: str | float = "raise") -> Diagrams:
         return read_diagrams(items, None, None, None, essential)
     parts = [item._whole for item in items]
     for index, part in enumerate(parts):
-        if (part.channels, part.feature_names) != (parts[0].channels, parts[0].feature_names):
+        same = part._feature_runs == parts[0]._feature_runs or part.feature_names == parts[0].feature_names
+        if part.channels != parts[0].channels or not same:
             raise ValueError(f"X[{index}] has other channels or features than X[0]. Make them agree.")
     return parts[0]._replace(
         points=np.concatenate([part.points for part in parts]),
         offsets=to_offsets([part.n_points for part in parts]),
-        features=np.concatenate([part.features for part in parts]),
+        features=stacked([part._feature_matrix for part in parts], 0),
+        ids=None if any(part.ids is None for part in parts) else np.concatenate([p.ids for p in parts]),
         nodes=None if any(part.nodes is None for part in parts) else np.concatenate([p.nodes for p in parts]),
     )
 
@@ -131,7 +134,9 @@ def read_diagrams(
         offsets=to_offsets([len(part) for part in parts]),
         channels=names,
         features=matrix,
-        feature_names=[f"x{i}" for i in range(matrix.shape[1])] if feature_names is None else feature_names,
+        feature_names=[f"x{i}" for i in range(matrix.shape[1])]
+        if feature_names is None
+        else map(str, feature_names),
     )
     diagrams = _settle_essential(diagrams, essential)
     diagrams._validate()

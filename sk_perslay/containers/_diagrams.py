@@ -1,5 +1,6 @@
 """The collection of persistence diagrams."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -17,6 +18,18 @@ from .._core.arrays import (
 )
 from .._core.checks import check_option
 from .._core.state import public
+from ._features import (
+    Matrix,
+    Runs,
+    as_matrix,
+    as_runs,
+    count_names,
+    first_nonfinite_row,
+    prefixed,
+    spelled_out,
+    stacked,
+    storable,
+)
 from ._ragged import Ragged, Sample
 
 
@@ -66,7 +79,10 @@ class Diagrams(Ragged):
     offsets : ndarray of shape (n_samples * n_channels + 1,)
         Channel ``c`` of sample ``i`` starts at ``offsets[i * n_channels + c]``.
     features : ndarray of shape (n_samples, n_features)
+        Sparse features stay sparse inside, and each use of this attribute makes them dense.
     feature_names : tuple of str
+    ids : ndarray of shape (n_samples,) or None
+        The ids of the graphs that the diagrams come from.
     nodes : ndarray of shape (n_points, 2) or None
         The node behind each coordinate, numbered within its graph, or -1.
 
@@ -86,20 +102,46 @@ class Diagrams(Ragged):
         self.points = frozen(fields["points"], np.float64)
         self.offsets = frozen(fields["offsets"], np.int64)
         self.channels: tuple[str, ...] = tuple(map(str, fields["channels"]))
-        self.features = frozen(fields["features"], np.float64)
-        self.feature_names: tuple[str, ...] = tuple(map(str, fields.get("feature_names", ())))
+        self._feature_matrix = as_matrix(fields["features"])
+        self._feature_runs = as_runs(fields.get("feature_names", ()))
+        self.ids = None if fields.get("ids") is None else frozen(fields["ids"])
+        # Each channel is named after a dimension, and a dimension without a channel has no points.
+        self._by_dimension = bool(fields.get("by_dimension", False))
         self.nodes = None if fields.get("nodes") is None else frozen(fields["nodes"], np.int32)
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            **{name: getattr(self, name) for name in ("points", "offsets", "channels", "nodes", "ids")},
+            "features": self._feature_matrix,
+            "feature_names": self._feature_runs,
+            "by_dimension": self._by_dimension,
+        }
+
+    def _replace(self, **fields: Any) -> Self:
+        return self._trusted(**{**self._fields(), **fields})
+
+    def _to_state(self) -> dict[str, Any]:
+        return {**self._fields(), "features": storable(self._feature_matrix)}
+
+    @property
+    def features(self) -> Array:
+        matrix = self._feature_matrix
+        return matrix if isinstance(matrix, np.ndarray) else frozen(matrix.toarray())
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return spelled_out(self._feature_runs)
 
     def _validate(self) -> None:
         check_offsets("offsets", self.offsets, len(self.points))
         if len(set(self.channels)) != len(self.channels):
             raise ValueError(f"Each channel needs a name of its own; got {self.channels}.")
-        if self.features.ndim != 2 or len(self.offsets) != len(self) * len(self.channels) + 1:
+        if self._feature_matrix.ndim != 2 or len(self.offsets) != len(self) * len(self.channels) + 1:
             raise ValueError("features needs one row per sample, and channels one name per channel.")
-        if self.features.shape[1] != len(self.feature_names):
-            raise ValueError(
-                f"There are {self.features.shape[1]} features but {len(self.feature_names)} names."
-            )
+        if (width := self._feature_matrix.shape[1]) != (n_names := count_names(self._feature_runs)):
+            raise ValueError(f"There are {width} features but {n_names} names.")
+        if self.ids is not None and len(self.ids) != len(self):
+            raise ValueError(f"There are {len(self)} samples but {len(self.ids)} ids.")
         if self.points.shape[1:] != (2,) or (
             self.nodes is not None and self.nodes.shape != self.points.shape
         ):
@@ -113,20 +155,21 @@ class Diagrams(Ragged):
                 f"X[{sample}] has the point {tuple(self.points[row].tolist())} in channel "
                 f"{self.channels[channel]!r}, and NaN and infinite values cannot be learned from. {fix}"
             )
-        if (row := first_nonfinite(self.features)) is not None:
+        if (row := first_nonfinite_row(self._feature_matrix)) is not None:
             raise ValueError(
                 f"X[{row}] has a feature that is NaN or infinite. Replace it with a finite number."
             )
 
     def __len__(self) -> int:
-        return len(self.features)
+        return int(self._feature_matrix.shape[0])
 
     def _take(self, rows: Array) -> Self:
         index, offsets = gather(self.offsets, segments_of(rows, len(self.channels)))
         return self._replace(
             points=self.points.take(index, 0),
             offsets=offsets,
-            features=self.features[rows],
+            features=self._feature_matrix[rows],
+            ids=None if self.ids is None else self.ids[rows],
             nodes=None if self.nodes is None else self.nodes.take(index, 0),
         )
 
@@ -134,6 +177,52 @@ class Diagrams(Ragged):
         """Drop the points outside the mask."""
         nodes = None if self.nodes is None else self.nodes[mask]
         return self._replace(points=self.points[mask], offsets=to_offsets(mask)[self.offsets], nodes=nodes)
+
+    def _with_channels(self, names: Sequence[str], sources: Sequence[str]) -> Self:
+        """Call the channels ``sources`` by ``names``, in that order. One that is not there is empty."""
+        position = {name: index for index, name in enumerate(self.channels)}
+        wanted = np.array([position.get(name, -1) for name in sources], dtype=np.int64)
+        slots = np.arange(len(self))[:, None] * len(self.channels) + wanted
+        padded = np.append(self.offsets, self.offsets[-1])
+        index, offsets = gather(padded, np.where(wanted < 0, len(self.offsets) - 1, slots).ravel())
+        nodes = None if self.nodes is None else self.nodes[index]
+        return self._replace(points=self.points[index], offsets=offsets, nodes=nodes, channels=names)
+
+    def _matched(self, channels: Sequence[str], feature_names: Sequence[Any]) -> Self:
+        """Return the diagrams with the channels and features that fit saw, in that order, or raise.
+
+        ``feature_names`` are the ``feature_names`` or the ``_feature_runs`` of the diagrams in fit.
+        """
+        return self._matched_channels(tuple(channels))._matched_features(as_runs(feature_names))
+
+    def _matched_channels(self, seen: tuple[str, ...]) -> Self:
+        numbers = tuple(map(str, range(len(seen))))
+        if self.channels == seen:
+            return self
+        if self._by_dimension and seen:
+            sources = seen if all(name.isdigit() for name in seen) else numbers
+            if sources == seen or set(self.channels) <= set(sources):
+                lost = [c for c, n in zip(self.channels, self.n_points.sum(0)) if n and c not in sources]
+                if lost:
+                    warnings.warn(
+                        f"X has points of dimension {', '.join(lost)}, which fit never saw. They are ignored.",
+                        stacklevel=2,
+                    )
+                return self._with_channels(seen, sources)
+        if self.channels == numbers:
+            return self._replace(channels=seen)
+        if set(self.channels) == set(seen):
+            return self._with_channels(seen, seen)
+        raise _unlike("channels", self.channels, seen)
+
+    def _matched_features(self, runs: Runs) -> Self:
+        if self._feature_runs == runs or (names := self.feature_names) == (seen := spelled_out(runs)):
+            return self
+        position = {name: index for index, name in enumerate(names)}
+        if len(position) != len(names) or sorted(names) != sorted(seen):
+            raise _unlike("features", names, seen)
+        order = [position[name] for name in seen]
+        return self._replace(features=self._feature_matrix[:, order], feature_names=runs)
 
     def _channel_index(self, key: int | str) -> int:
         if isinstance(key, str):
@@ -151,9 +240,7 @@ class Diagrams(Ragged):
         return [self.points[self.offsets[slot] : self.offsets[slot + 1]].copy() for slot in slots]
 
     def __repr__(self) -> str:
-        sizes = (
-            f"{len(self.channels)} channels, {len(self.points)} points, {len(self.feature_names)} features"
-        )
+        sizes = f"{len(self.channels)} channels, {len(self.points)} points, {self._feature_matrix.shape[1]} features"
         return f"Diagrams({len(self)} samples, {sizes})"
 
     @classmethod
@@ -187,7 +274,7 @@ class Diagrams(Ragged):
         return read_diagrams(diagrams, channels, features, feature_names, essential)
 
     @classmethod
-    def _from_features(cls, features: Array, names: Sequence[str]) -> "Diagrams":
+    def _from_features(cls, features: Matrix, names: Runs) -> "Diagrams":
         new = cls._trusted(
             points=np.empty((0, 2)), offsets=[0], channels=(), features=features, feature_names=names
         )
@@ -195,7 +282,7 @@ class Diagrams(Ragged):
         return new
 
     @classmethod
-    def _join(cls, parts: Mapping[str, "Diagrams"]) -> "Diagrams":
+    def _join(cls, parts: Mapping[str, "Diagrams"], ids: Array | None = None) -> "Diagrams":
         """Put the channels and features of the same samples side by side, prefixed by their key."""
         filled = [part for part in parts.values() if part.channels] or [next(iter(parts.values()))]
         points, offsets, nodes = filled[0].points, filled[0].offsets, filled[0].nodes
@@ -217,6 +304,16 @@ class Diagrams(Ragged):
             offsets=offsets,
             nodes=nodes,
             channels=[f"{key}__{name}" for key, part in parts.items() for name in part.channels],
-            features=np.hstack([part.features for part in parts.values()]),
-            feature_names=[f"{key}__{name}" for key, part in parts.items() for name in part.feature_names],
+            features=stacked([part._feature_matrix for part in parts.values()], 1),
+            feature_names=[run for key, part in parts.items() for run in prefixed(key, part._feature_runs)],
+            ids=next((part.ids for part in parts.values() if part.ids is not None), ids),
         )
+
+
+def _unlike(what: str, found: Sequence[str], seen: Sequence[str]) -> ValueError:
+    first = next((i for i, (a, b) in enumerate(zip(found, seen)) if a != b), min(len(found), len(seen)))
+    return ValueError(
+        f"X has {len(found)} {what} unlike the {len(seen)} seen in fit: from position {first} on, "
+        f"{list(found[first : first + 4])} against {list(seen[first : first + 4])}. "
+        "Compute the diagrams with the same fitted steps."
+    )

@@ -9,8 +9,8 @@ from .._core.arrays import Array
 from .._core.checks import check_int
 from .._core.state import public
 from .._core.step import Step
+from .._graph_tools.columns import find_width, frequent_labels, indicators, read_columns
 from ..containers import as_graphs
-from ..filtrations._node_data import find_width, frequent_labels, indicators, node_data
 
 _STATISTICS = ("mean", "std", "min", "max")
 
@@ -43,9 +43,9 @@ class PooledAttributes(Step):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Record how many attributes there are, and choose the labels."""
         graphs, limit = as_graphs(X), check_int("n_labels", self.n_labels, 0)
-        self._n_attributes = find_width(graphs, "attributes", "skip")
-        self._n_columns = find_width(graphs, "labels", "skip") if limit else 0
-        self.labels_ = frequent_labels(node_data(graphs, "labels", self._n_columns), limit)
+        self._n_attributes = find_width(graphs, "node_attributes", "skip")
+        self._n_columns = find_width(graphs, "node_labels", "skip") if limit else 0
+        self.labels_ = frequent_labels(read_columns(graphs, "node_labels", self._n_columns), limit)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -54,9 +54,9 @@ class PooledAttributes(Step):
         graphs = as_graphs(X)
         filled = graphs.n_nodes > 0
         starts, sizes = graphs.node_offsets[:-1][filled], graphs.n_nodes[filled, None]
-        values = node_data(graphs, "attributes", self._n_attributes)
+        values = read_columns(graphs, "node_attributes", self._n_attributes)
         counts = np.add.reduceat(
-            indicators(node_data(graphs, "labels", self._n_columns), self.labels_)[0], starts
+            indicators(read_columns(graphs, "node_labels", self._n_columns), self.labels_)[0], starts
         )
         mean = np.add.reduceat(values, starts) / sizes
         spread = np.add.reduceat((values - np.repeat(mean, sizes[:, 0], axis=0)) ** 2, starts) / sizes

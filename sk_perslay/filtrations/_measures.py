@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._core.adjacency import neighbour_lists
 from .._core.arrays import Array
 from .._core.jit import kernel
+from .._graph_tools.adjacency import neighbour_lists
 
 CORE, CLUSTERING, CLOSENESS, PAGERANK = range(4)
 

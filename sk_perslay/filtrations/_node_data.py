@@ -1,67 +1,18 @@
 """Filtrations from the labels and attributes of nodes."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.arrays import Array
-from .._core.checks import as_list, check_int, check_option
+from .._core.checks import as_list, check_int
 from .._core.state import public
 from .._core.step import Step
-from ..containers import Filtrations, Graphs, as_graphs
+from .._graph_tools.columns import find_width, frequent_labels, indicators, read_columns
+from ..containers import Filtrations, as_graphs
 from ..containers._assemble import plain
 from ._diffusion import check_steps, diffused
-
-_ARGUMENT = {"labels": "node_label", "attributes": "node_attributes"}
-
-
-def find_width(graphs: Graphs, kind: str, missing: str) -> int:
-    """Return how many columns of "labels" or "attributes" the training graphs have."""
-    check_option("missing", missing, ("raise", "skip"))
-    if (data := getattr(graphs, f"node_{kind}")) is not None:
-        return int(data.shape[1])
-    advice = f"Name them when reading, as in Graphs.from_networkx(graphs, {_ARGUMENT[kind]}=key)."
-    if graphs._unread_keys:
-        advice = f"They have data under {list(graphs._unread_keys)}, which was not read. {advice}"
-    if missing == "raise":
-        raise ValueError(f"The graphs have no node {kind}. {advice}")
-    if graphs._unread_keys and graphs.node_labels is None and graphs.node_attributes is None:
-        warnings.warn(f"The graphs have no node {kind}. {advice}", stacklevel=3)
-    return 0
-
-
-def node_data(graphs: Graphs, kind: str, width: int) -> Array:
-    """Return the "labels" or "attributes", which must have the columns that were seen in fit."""
-    data = getattr(graphs, f"node_{kind}")
-    if not width or not graphs.node_offsets[-1]:
-        return np.zeros((graphs.node_offsets[-1], width), dtype=np.int64)
-    if data is None or data.shape[1] != width:
-        found = 0 if data is None else data.shape[1]
-        raise ValueError(f"The graphs have {found} column(s) of node {kind}, and those in fit had {width}.")
-    return data
-
-
-def frequent_labels(labels: Array, limit: int) -> list[tuple[int, str]]:
-    """Return the most frequent pairs (column, label), without those that tell no nodes apart."""
-    found = []
-    for column, values in enumerate(labels.T):
-        distinct, counts = np.unique(values, return_counts=True)
-        found += [(-n, column, str(label)) for label, n in zip(distinct, counts) if n < len(values)]
-    return [(column, label) for _, column, label in sorted(found)[:limit]]
-
-
-def indicators(labels: Array, wanted: Sequence[tuple[int, str]]) -> tuple[Array, list[str]]:
-    """Return a column of zeros and ones for each pair (column, label), and its name."""
-    out = np.zeros((len(labels), len(wanted)))
-    for column in {column for column, _ in wanted}:
-        distinct, codes = np.unique(labels[:, column], return_inverse=True)
-        for position, pair in enumerate(wanted):
-            if pair[0] == column:
-                out[:, position] = (distinct.astype(str) == pair[1])[codes]
-    return out, [f"label{f'[{c}]' if labels.shape[1] > 1 else ''}={label}" for c, label in wanted]
 
 
 @public
@@ -112,9 +63,11 @@ class LabelFiltration(Step):
         """Choose the labels."""
         check_steps(self.steps)
         graphs = as_graphs(X)
-        width = find_width(graphs, "labels", self.missing)
+        width = find_width(graphs, "node_labels", self.missing)
         if np.isscalar(self.labels):
-            chosen = frequent_labels(node_data(graphs, "labels", width), check_int("labels", self.labels))
+            chosen = frequent_labels(
+                read_columns(graphs, "node_labels", width), check_int("labels", self.labels)
+            )
         else:
             pairs = [
                 item if isinstance(item, tuple) else (0, item) for item in as_list("labels", self.labels)
@@ -131,7 +84,7 @@ class LabelFiltration(Step):
         """Return the graphs with the smoothed indicators on their nodes."""
         check_is_fitted(self)
         graphs = as_graphs(X)
-        values, names = indicators(node_data(graphs, "labels", self._width), self.labels_)
+        values, names = indicators(read_columns(graphs, "node_labels", self._width), self.labels_)
         return diffused(graphs, values, names, self.steps, self.superlevel)
 
 
@@ -182,7 +135,7 @@ class AttributeFiltration(Step):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Record how many attributes there are. Their values play no part."""
         check_steps(self.steps)
-        width = find_width(as_graphs(X), "attributes", self.missing)
+        width = find_width(as_graphs(X), "node_attributes", self.missing)
         limit = width if self.max_columns is None else check_int("max_columns", self.max_columns)
         chosen = list(range(min(width, limit)))
         if self.columns is not None and width:
@@ -198,5 +151,5 @@ class AttributeFiltration(Step):
         """Return the graphs with the attributes on their nodes."""
         check_is_fitted(self)
         graphs = as_graphs(X)
-        values = node_data(graphs, "attributes", self._width)[:, self.columns_]
+        values = read_columns(graphs, "node_attributes", self._width)[:, self.columns_]
         return diffused(graphs, values, [f"attribute{c}" for c in self.columns_], self.steps, self.superlevel)

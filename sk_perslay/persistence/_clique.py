@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.adjacency import neighbour_lists
 from .._core.arrays import Array
 from .._core.checks import check_int
 from .._core.jit import kernel
 from .._core.state import public
+from .._graph_tools.adjacency import neighbour_lists
 from ..containers import Diagrams, as_filtrations
 from ._graph import PersistenceStep
 from ._gudhi import Pairs, ordinary_pairs, through_gudhi

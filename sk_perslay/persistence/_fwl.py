@@ -8,11 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array, to_offsets
 from .._core.checks import check_flag, check_int, check_real
-from .._core.colours import refine_nodes
 from .._core.hashing import hash_rows
 from .._core.parallel import run_tasks
 from .._core.state import public
 from .._core.step import Step
+from .._graph_tools.colours import NO_EDGE_COLOURS, refine_nodes
 from ..containers import Diagrams, Graphs, as_graphs
 from ._gudhi import ordinary_pairs
 from ._refinement import initial_colours, refine_tuples
@@ -114,7 +114,7 @@ class FWLPersistence(Step):
             if first:
                 initial_colours(edges[g], colours[g], k, out)
             elif k == 1:
-                refine_nodes(edges[g], colours[g], out)
+                refine_nodes(edges[g], NO_EDGE_COLOURS, colours[g], out)
             else:
                 refine_tuples(n_nodes[g], k, colours[g], out)
             return out
@@ -188,4 +188,5 @@ class FWLPersistence(Step):
             offsets=to_offsets([len(points) for points in channels]),
             channels=[f"H{dimension}" for dimension in range(self._k)],
             features=np.empty((len(graphs), 0)),
+            ids=graphs.ids,
         )

@@ -43,7 +43,12 @@ class PersistenceStep(Step):
         channels = kinds if len(names) == 1 else [f"{name}/{kind}" for name in names for kind in kinds]
         features = np.empty((len(filtrations), 0))
         return Diagrams._trusted(
-            points=points, nodes=nodes, offsets=offsets, channels=channels, features=features
+            points=points,
+            nodes=nodes,
+            offsets=offsets,
+            channels=channels,
+            features=features,
+            ids=filtrations.graphs.ids,
         )
 
 

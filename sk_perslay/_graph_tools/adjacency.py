@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .arrays import Array
-from .jit import kernel
+from .._core.arrays import Array
+from .._core.jit import kernel
 
 
 @kernel

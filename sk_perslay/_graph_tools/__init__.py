@@ -1,0 +1,1 @@
+"""What the filtrations, the features and the persistence steps share."""

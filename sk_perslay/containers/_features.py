@@ -1,0 +1,68 @@
+"""The feature matrix of `Diagrams`, dense or sparse, and the names of its columns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.arrays import Array, first_nonfinite, frozen, owner_of
+
+Matrix: TypeAlias = Array | sp.csr_array
+# A run is one name, or (stem, count) for the names stem0, stem1 and so on. A million columns
+# of counts would otherwise cost a million strings in every call.
+Runs = tuple[str | tuple[str, int], ...]
+
+
+def as_runs(names: Iterable[Any]) -> Runs:
+    return tuple((run[0], run[1]) if isinstance(run, tuple | list) else str(run) for run in names)
+
+
+def count_names(runs: Runs) -> int:
+    return sum(1 if isinstance(run, str) else run[1] for run in runs)
+
+
+def spelled_out(runs: Runs) -> tuple[str, ...]:
+    groups = ([run] if isinstance(run, str) else (f"{run[0]}{i}" for i in range(run[1])) for run in runs)
+    return tuple(name for group in groups for name in group)
+
+
+def prefixed(key: str, runs: Runs) -> Runs:
+    return tuple(f"{key}__{run}" if isinstance(run, str) else (f"{key}__{run[0]}", run[1]) for run in runs)
+
+
+def as_matrix(features: Any) -> Matrix:
+    """Return a read-only float64 array, or a ``csr_array`` with sorted and distinct entries."""
+    if isinstance(features, Mapping):
+        features = sp.csr_array(tuple(features["arrays"]), shape=tuple(features["shape"]))
+        features.check_format()
+    if not sp.issparse(features):
+        return frozen(features, np.float64)
+    matrix = sp.csr_array(features, dtype=np.float64)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def storable(matrix: Matrix) -> Any:
+    """Return what `as_matrix` reads, without a class of SciPy's."""
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    return {"arrays": [matrix.data, matrix.indices, matrix.indptr], "shape": list(map(int, matrix.shape))}
+
+
+def first_nonfinite_row(matrix: Matrix) -> int | None:
+    if isinstance(matrix, np.ndarray):
+        return first_nonfinite(matrix)
+    return None if (entry := first_nonfinite(matrix.data)) is None else owner_of(matrix.indptr, entry)
+
+
+def stacked(parts: Sequence[Matrix], axis: int) -> Matrix:
+    """Join matrices along an axis. The result is sparse if any of them is."""
+    parts = [part for part in parts if part.shape[axis]] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    if not any(map(sp.issparse, parts)):
+        return np.concatenate(parts, axis)
+    return (sp.hstack if axis else sp.vstack)([sp.csr_array(part) for part in parts], format="csr")

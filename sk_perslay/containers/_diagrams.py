@@ -132,6 +132,17 @@ class Diagrams(Ragged):
     def feature_names(self) -> tuple[str, ...]:
         return spelled_out(self._feature_runs)
 
+    def _feature_blocks(self) -> dict[str, slice]:
+        """Return the columns of each branch of the outermost union, which is named before the first "__"."""
+        blocks: dict[str, slice] = {}
+        stop = 0
+        for run in self._feature_runs:
+            name, count = (run, 1) if isinstance(run, str) else run
+            key = name.partition("__")[0]
+            start, stop = blocks[key].start if key in blocks else stop, stop + count
+            blocks[key] = slice(start, stop)
+        return blocks
+
     def _validate(self) -> None:
         check_offsets("offsets", self.offsets, len(self.points))
         if len(set(self.channels)) != len(self.channels):
@@ -205,7 +216,7 @@ class Diagrams(Ragged):
                 lost = [c for c, n in zip(self.channels, self.n_points.sum(0)) if n and c not in sources]
                 if lost:
                     warnings.warn(
-                        f"X has points of dimension {', '.join(lost)}, which fit never saw. They are ignored.",
+                        f"X has points of dimension {', '.join(lost)} that fit never saw. They are ignored.",
                         stacklevel=2,
                     )
                 return self._with_channels(seen, sources)
@@ -240,8 +251,8 @@ class Diagrams(Ragged):
         return [self.points[self.offsets[slot] : self.offsets[slot + 1]].copy() for slot in slots]
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.channels)} channels, {len(self.points)} points, {self._feature_matrix.shape[1]} features"
-        return f"Diagrams({len(self)} samples, {sizes})"
+        sizes = f"{len(self.channels)} channels, {len(self.points)} points"
+        return f"Diagrams({len(self)} samples, {sizes}, {self._feature_matrix.shape[1]} features)"
 
     @classmethod
     def from_arrays(

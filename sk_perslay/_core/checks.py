@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_scalar
 
 
 def check_option(name: str, value: Any, options: Collection[str]) -> str:
@@ -20,21 +21,31 @@ def check_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+_CLOSED_ENDS = {"[]": "both", "[)": "left", "(]": "right", "()": "neither"}
+
+
+def _check_number(name: str, value: Any, kind: type, expected: str, **limits: Any) -> None:
+    """Unlike ``check_scalar`` alone, refuse True and NaN, and raise ValueError for a wrong type too."""
+    try:
+        if not isinstance(value, bool) and not math.isnan(check_scalar(value, name, kind, **limits)):
+            return
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"{name} must be {expected}; got {value!r}.")
+
+
 def check_int(name: str, value: Any, minimum: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise ValueError(f"{name} must be an integer of at least {minimum}; got {value!r}.")
+    _check_number(name, value, Integral, f"an integer of at least {minimum}", min_val=minimum)
     return int(value)
 
 
 def check_real(name: str, value: Any, low: float = 0.0, high: float = math.inf, ends: str = "[)") -> float:
     """Return ``value`` as a float inside the interval, whose ``ends`` are written as brackets."""
-    if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
-        above = number >= low if ends[0] == "[" else number > low
-        below = number <= high if ends[1] == "]" else number < high
-        if above and below:
-            return number
-    raise ValueError(f"{name} must be a number in {ends[0]}{low:g}, {high:g}{ends[1]}; got {value!r}.")
+    expected = f"a number in {ends[0]}{low:g}, {high:g}{ends[1]}"
+    _check_number(
+        name, value, Real, expected, min_val=low, max_val=high, include_boundaries=_CLOSED_ENDS[ends]
+    )
+    return float(value)
 
 
 def as_list(name: str, value: Any) -> list[Any]:

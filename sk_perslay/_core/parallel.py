@@ -1,6 +1,7 @@
 """Threads: ours for the kernels, and limits on those of other libraries."""
 
 import functools
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -55,3 +56,13 @@ def blas_threads(n_threads: int) -> Iterator[None]:
             limit = _limits.pop()
             if not _limits:
                 limit.restore_original_limits()
+
+
+def _start_afresh() -> None:
+    """A forked child has none of the other threads, so nobody would release what they held."""
+    global _lock
+    _lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)

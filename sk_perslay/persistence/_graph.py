@@ -5,17 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, split_by_cost, to_offsets
-from .._core.checks import check_essential, check_flag, check_option, check_real
-from .._core.parallel import run_tasks
+from .._core.arrays import Array
+from .._core.checks import check_flag, check_option
 from .._core.state import public
 from .._core.step import Step
 from ..containers import Diagrams, Filtrations, as_filtrations
-from . import _sweeps
 from ._gudhi import Pairs, extended_pairs, ordinary_pairs, through_gudhi
-
-_CHANNELS = {"ordinary": _sweeps.CHANNELS[:2], "extended": _sweeps.CHANNELS[2:], "both": _sweeps.CHANNELS}
-_TASK_SIZE = 1e5
+from ._native import CHANNELS, Rules, check_rules, through_sweeps
 
 
 class PersistenceStep(Step):
@@ -28,12 +24,8 @@ class PersistenceStep(Step):
     def _starts_from_graphs(self) -> bool:
         return False
 
-    def _rules(self) -> tuple[float, str | float, bool]:
-        return (
-            check_real("min_persistence", self.min_persistence),
-            check_essential(self.essential, ("max", "drop")),
-            check_option("orientation", self.orientation, ("sorted", "signed")) == "sorted",
-        )
+    def _rules(self) -> Rules:
+        return check_rules(self.min_persistence, self.essential, self.orientation)
 
     @staticmethod
     def _diagrams(
@@ -113,8 +105,8 @@ class GraphPersistence(PersistenceStep):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _check_params(self) -> tuple[float, str | float, bool]:
-        check_option("kind", self.kind, _CHANNELS)
+    def _check_params(self) -> Rules:
+        check_option("kind", self.kind, CHANNELS)
         check_option("backend", self.backend, ("native", "gudhi"))
         check_flag("merge", self.merge)
         return self._rules()
@@ -124,42 +116,16 @@ class GraphPersistence(PersistenceStep):
         return ordinary + (extended_pairs(new_tree()) if self.kind != "ordinary" else [])
 
     def _native(
-        self, filtrations: Filtrations, rules: tuple[float, str | float, bool], progress: str | None
+        self, filtrations: Filtrations, rules: Rules, progress: str | None
     ) -> tuple[Array, Array, Array]:
-        graphs, kinds, n_filtrations = filtrations.graphs, _CHANNELS[self.kind], len(filtrations.names)
-        lists = [(_sweeps.CHANNELS.index(kind), channel) for channel, kind in enumerate(kinds)]
-        if "H0" in kinds:
-            lists.insert(0, (_sweeps.ORD0, 0))
+        graphs = filtrations.graphs
         columns = [
             (filtrations.on_edges[f], filtrations._position(f), filtrations.superlevel[f])
-            for f in range(n_filtrations)
+            for f in range(len(filtrations.names))
         ]
-        threshold, essential, ascending = rules
-        code = {"drop": _sweeps.ESSENTIAL_DROP, "max": _sweeps.ESSENTIAL_MAX}.get(
-            str(essential), _sweeps.ESSENTIAL_NUMBER
-        )
-        arguments = (
-            (graphs.node_offsets, graphs.edge_offsets, graphs.edges),
-            (filtrations.values, filtrations.edge_values),
-            np.array(columns, dtype=np.int64).reshape(-1, 3),
-            np.array(lists, dtype=np.int64),
-            (threshold, code, 0.0 if isinstance(essential, str) else essential, ascending),
-        )
-        counts = np.zeros((len(graphs), n_filtrations, len(kinds)), np.int64)
-        # Each kind of persistence has at most one point for each node and each edge.
-        room = (graphs.n_nodes + graphs.n_edges) * (n_filtrations * (2 if self.kind == "both" else 1))
-
-        def run(first: int, last: int) -> tuple[Array, Array]:
-            size = room[first:last].sum()
-            points, nodes = np.empty((size, 2)), np.empty((size, 2), np.int32)
-            total = _sweeps.sweep(*arguments, first, last, (points, nodes, counts))
-            return points[:total].copy(), nodes[:total].copy()
-
-        parts = run_tasks(
-            run, split_by_cost(room, _TASK_SIZE) or [(0, 0)], n_jobs=self.n_jobs, progress=progress
-        )
-        points, nodes = parts[0] if len(parts) == 1 else (np.concatenate(arrays) for arrays in zip(*parts))
-        return points, nodes, to_offsets(counts)
+        structure = (graphs.node_offsets, graphs.edge_offsets, graphs.edges)
+        values = (filtrations.values, filtrations.edge_values)
+        return through_sweeps(structure, values, columns, self.kind, rules, self.n_jobs, progress)
 
     def transform(self, X: Any) -> Diagrams:
         """Return the diagrams of `Filtrations`."""
@@ -175,7 +141,7 @@ class GraphPersistence(PersistenceStep):
             points, nodes, offsets = self._native(filtrations, rules, progress)
         else:
             points, nodes, offsets = through_gudhi(filtrations, self._pair_up, rules, self.n_jobs, progress)
-        kinds = _CHANNELS[self.kind]
+        kinds = CHANNELS[self.kind]
         if self.merge:
             return self._diagrams(filtrations, ["all"], points, nodes, offsets[:: len(kinds)])
         return self._diagrams(filtrations, kinds, points, nodes, offsets)

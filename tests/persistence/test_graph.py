@@ -150,7 +150,7 @@ def test_channels_merging_and_threads(monkeypatch):
     assert apart.channels[5:7] == ("hks(t=1)/Ext1", "hks(t=10)/H0")
     for whole, parts in zip(skp.GraphPersistence("both", merge=True).transform(filtrations), apart):
         assert_same_points(whole["hks(t=10)/all"], np.concatenate(parts[6:]))
-    monkeypatch.setattr("sk_perslay.persistence._graph._TASK_SIZE", 100)
+    monkeypatch.setattr("sk_perslay.persistence._native._TASK_SIZE", 100)
     np.testing.assert_array_equal(
         skp.GraphPersistence("both", n_jobs=2).transform(filtrations).points, apart.points
     )

@@ -1,0 +1,66 @@
+"""Run the sweeps on plain arrays, for `GraphPersistence` and for the torch layer."""
+
+import numpy as np
+
+from .._core.arrays import Array, split_by_cost, to_offsets
+from .._core.checks import check_essential, check_option, check_real
+from .._core.parallel import run_tasks
+from . import _sweeps
+
+CHANNELS = {"ordinary": _sweeps.CHANNELS[:2], "extended": _sweeps.CHANNELS[2:], "both": _sweeps.CHANNELS}
+_TASK_SIZE = 1e5
+
+Rules = tuple[float, str | float, bool]
+
+
+def check_rules(min_persistence: float, essential: str | float, orientation: str) -> Rules:
+    """Return the threshold, the rule for infinite deaths, and whether a point's coordinates ascend."""
+    return (
+        check_real("min_persistence", min_persistence),
+        check_essential(essential, ("max", "drop")),
+        check_option("orientation", orientation, ("sorted", "signed")) == "sorted",
+    )
+
+
+def through_sweeps(
+    graphs: tuple[Array, Array, Array],
+    values: tuple[Array, Array],
+    columns: list[tuple[bool, int, bool]],
+    kind: str,
+    rules: Rules,
+    n_jobs: int | None = None,
+    progress: str | None = None,
+) -> tuple[Array, Array, Array]:
+    """Return points, nodes and offsets.
+
+    ``graphs`` is (node offsets, edge offsets, edges) and ``values`` is (on nodes, on edges), as the
+    containers hold them. ``columns`` gives (on edges, column, superlevel) for each filtration.
+    """
+    kinds = CHANNELS[kind]
+    lists = [(_sweeps.CHANNELS.index(name), channel) for channel, name in enumerate(kinds)]
+    if "H0" in kinds:
+        lists.insert(0, (_sweeps.ORD0, 0))
+    threshold, essential, ascending = rules
+    code = {"drop": _sweeps.ESSENTIAL_DROP, "max": _sweeps.ESSENTIAL_MAX}.get(
+        str(essential), _sweeps.ESSENTIAL_NUMBER
+    )
+    arguments = (
+        graphs,
+        values,
+        np.array(columns, dtype=np.int64).reshape(-1, 3),
+        np.array(lists, dtype=np.int64),
+        (threshold, code, 0.0 if isinstance(essential, str) else essential, ascending),
+    )
+    # Each kind of persistence has at most one point for each node and each edge.
+    room = np.diff(graphs[0] + graphs[1]) * (len(columns) * (2 if kind == "both" else 1))
+    counts = np.zeros((len(room), len(columns), len(kinds)), np.int64)
+
+    def run(first: int, last: int) -> tuple[Array, Array]:
+        size = room[first:last].sum()
+        points, nodes = np.empty((size, 2)), np.empty((size, 2), np.int32)
+        total = _sweeps.sweep(*arguments, first, last, (points, nodes, counts))
+        return points[:total].copy(), nodes[:total].copy()
+
+    parts = run_tasks(run, split_by_cost(room, _TASK_SIZE) or [(0, 0)], n_jobs=n_jobs, progress=progress)
+    points, nodes = parts[0] if len(parts) == 1 else (np.concatenate(arrays) for arrays in zip(*parts))
+    return points, nodes, to_offsets(counts)

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ._core.recipe import stamped
 from ._core.state import public
 from ._core.step import Step
 from .containers import Diagrams, Filtrations, Graphs, as_diagrams, as_graphs
@@ -177,7 +178,7 @@ class ChannelUnion(Step):
         transformers = [(name, clone(transformer)) for name, transformer in self._check_params()]
         output = self._apply(transformers, X, y, fit=True)
         self.transformers_ = transformers
-        return output
+        return stamped(output, X, self)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit a clone of each transformer."""

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from .recipe import stamped
 from .state import Stored
 
 
@@ -14,8 +15,11 @@ class Step(Stored, TransformerMixin, BaseEstimator):
         """Raise if an argument is wrong."""
 
     def _dependence(self) -> str | None:
-        """Say how the map from a graph to this step's output may depend on the training sample."""
-        return None
+        """Say how the map from a graph to this step's output may depend on the training sample.
+
+        A step with a ``fit`` of its own is distrusted until it overrides this too.
+        """
+        return None if type(self).fit is Step.fit else "may have learned from the sample"
 
     def _starts_from_graphs(self) -> bool:
         return True
@@ -28,6 +32,10 @@ class Step(Stored, TransformerMixin, BaseEstimator):
         """Check the arguments. This step learns nothing from the data."""
         self._check_params()
         return self
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """Fit to ``X``, and transform it."""
+        return stamped(super().fit_transform(X, y, **fit_params), X, self)
 
     def set_output(self, *, transform: Any = None) -> Self:
         """Choose the container of a matrix. A step without one ignores this, so a pipeline can take it."""

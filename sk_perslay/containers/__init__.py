@@ -1,7 +1,6 @@
 """Graphs, filtrations and diagrams as flat arrays, and the conversion of all input to them."""
 
-from ._diagram_input import as_diagrams
-from ._diagrams import Diagram, Diagrams
+from ._diagrams import Diagram, Diagrams, as_diagrams
 from ._filtrations import Filtration, Filtrations, as_filtrations
 from ._graph_input import as_graphs, is_graph
 from ._graphs import Graph, Graphs

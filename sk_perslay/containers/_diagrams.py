@@ -16,8 +16,9 @@ from .._core.arrays import (
     segments_of,
     to_offsets,
 )
-from .._core.checks import check_option
+from .._core.checks import check_essential, check_option
 from .._core.state import public
+from ._diagram_input import diagram_items, dimensions_named, read_diagrams, sorted_dimensions
 from ._features import (
     Matrix,
     Runs,
@@ -26,6 +27,7 @@ from ._features import (
     count_names,
     first_nonfinite_row,
     prefixed,
+    read_features,
     spelled_out,
     stacked,
     storable,
@@ -207,20 +209,16 @@ class Diagrams(Ragged):
         return self._matched_channels(tuple(channels))._matched_features(as_runs(feature_names))
 
     def _matched_channels(self, seen: tuple[str, ...]) -> Self:
-        numbers = tuple(map(str, range(len(seen))))
         if self.channels == seen:
             return self
-        if self._by_dimension and seen:
-            sources = seen if all(name.isdigit() for name in seen) else numbers
-            if sources == seen or set(self.channels) <= set(sources):
-                lost = [c for c, n in zip(self.channels, self.n_points.sum(0)) if n and c not in sources]
-                if lost:
-                    warnings.warn(
-                        f"X has points of dimension {', '.join(lost)} that fit never saw. They are ignored.",
-                        stacklevel=2,
-                    )
-                return self._with_channels(seen, sources)
-        if self.channels == numbers:
+        if self._by_dimension and not len(self.points):
+            return self._with_channels(seen, seen)
+        if self._by_dimension and (sources := dimensions_named(self.channels, seen)):
+            if lost := [c for c, n in zip(self.channels, self.n_points.sum(0)) if n and c not in sources]:
+                message = f"X has points of dimension {', '.join(lost)}, and fit had none. They are ignored."
+                warnings.warn(message, stacklevel=2)
+            return self._with_channels(seen, sources)
+        if self.channels == tuple(map(str, range(len(seen)))):
             return self._replace(channels=seen)
         if set(self.channels) == set(seen):
             return self._with_channels(seen, seen)
@@ -270,19 +268,29 @@ class Diagrams(Ragged):
         ----------
         diagrams : sequence
             Each item is a ``(k, 2)`` array; a list of these, one per channel, as from gudhi's
-            scikit-learn transformers or ripser; ripser's result dict; or giotto-tda's ``(k, 3)``
-            triples, whose padding (birth equal to death) is dropped.
+            scikit-learn transformers or ripser; ripser's result dict; giotto-tda's ``(k, 3)``
+            triples, whose padding (birth equal to death) is dropped; a table or a dict with the
+            columns "birth", "death" and perhaps "dimension", in any order; or the list from
+            gudhi's ``persistence()`` or ``extended_persistence()``. Rows at the end that are
+            masked, all NaN or all infinite are padding.
         channels : sequence of str, optional
-            By default "0", "1" and so on.
-        features : array of shape (n_samples, n_features), optional
+            By default "0", "1" and so on, which are the dimensions where the points name them;
+            for gudhi's extended persistence "ordinary0", "relative1", "extended0" and so on.
+            Names such as "H1" give that dimension a channel even if no sample has it.
+        features : array, sparse matrix or table of shape (n_samples, n_features), optional
+            Numbers that describe each sample, beside its points.
         feature_names : sequence of str, optional
+            By default the columns of the table, or "x0", "x1" and so on.
         essential : {"raise", "drop", "max"} or float
             What becomes of an infinite death: an error, no point, the largest finite value
             among all points of that sample (the smallest, for minus infinity), or this number.
         """
-        from ._diagram_input import read_diagrams
-
-        return read_diagrams(diagrams, channels, features, feature_names, essential)
+        items = diagram_items(diagrams)
+        new = cls._trusted(
+            **read_diagrams(items, channels, essential), **read_features(features, feature_names, len(items))
+        )
+        new._validate()
+        return new
 
     @classmethod
     def _from_features(cls, features: Matrix, names: Runs) -> "Diagrams":
@@ -319,6 +327,34 @@ class Diagrams(Ragged):
             feature_names=[run for key, part in parts.items() for run in prefixed(key, part._feature_runs)],
             ids=next((part.ids for part in parts.values() if part.ids is not None), ids),
         )
+
+
+def as_diagrams(X: Any, essential: str | float = "raise") -> Diagrams:
+    check_essential(essential, ("raise", "drop", "max"))
+    if isinstance(X, Diagrams):
+        return X
+    items = diagram_items(X)
+    if not items or not all(isinstance(item, Diagram) for item in items):
+        return Diagrams.from_arrays(items, essential=essential)
+    parts = [item._whole for item in items]
+    if all(part._by_dimension for part in parts):
+        names = tuple(sorted_dimensions(name for part in parts for name in part.channels))
+        parts = [part._matched_channels(names) for part in parts]
+    first = parts[0]
+    for index, part in enumerate(parts):
+        same = part._feature_runs == first._feature_runs or part.feature_names == first.feature_names
+        if part.channels != first.channels or not same:
+            raise ValueError(f"X[{index}] has other channels or features than X[0]. Make them agree.")
+    optional = {name: [getattr(part, name) for part in parts] for name in ("nodes", "ids")}
+    return first._replace(
+        points=np.concatenate([part.points for part in parts]),
+        offsets=to_offsets([part.n_points for part in parts]),
+        features=stacked([part._feature_matrix for part in parts], 0),
+        **{
+            name: None if any(array is None for array in arrays) else np.concatenate(arrays)
+            for name, arrays in optional.items()
+        },
+    )
 
 
 def _unlike(what: str, found: Sequence[str], seen: Sequence[str]) -> ValueError:

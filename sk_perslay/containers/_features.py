@@ -15,7 +15,8 @@ Runs = tuple[str | tuple[str, int], ...]
 
 
 def as_runs(names: Iterable[Any]) -> Runs:
-    return tuple((run[0], run[1]) if isinstance(run, tuple | list) else str(run) for run in names)
+    runs = ((run[0], run[1]) if isinstance(run, tuple | list) else str(run) for run in names)
+    return tuple(run for run in runs if isinstance(run, str) or run[1])
 
 
 def count_names(runs: Runs) -> int:
@@ -43,6 +44,23 @@ def as_matrix(features: Any) -> Matrix:
         matrix = matrix.copy()
         matrix.sum_duplicates()
     return matrix
+
+
+def read_features(features: Any, names: Any, n_samples: int) -> dict[str, Any]:
+    """Return the fields of `Diagrams` that hold a copy of a user's features."""
+    if names is None and hasattr(features, "columns"):
+        names = getattr(features, "column_names", features.columns)
+    if sp.issparse(features):
+        matrix = features.copy()
+    else:
+        matrix = np.empty((n_samples, 0)) if features is None else np.array(features, dtype=np.float64)
+        matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if matrix.ndim != 2 or matrix.shape[0] != n_samples:
+        raise ValueError(f"There are {n_samples} diagrams but features of shape {matrix.shape}.")
+    return {
+        "features": matrix,
+        "feature_names": [("x", matrix.shape[1])] if names is None else map(str, names),
+    }
 
 
 def storable(matrix: Matrix) -> Any:

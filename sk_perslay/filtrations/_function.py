@@ -89,6 +89,7 @@ class FunctionFiltration(Step):
         calls = (
             delayed(_apply)(self.function, index, graph, self.on) for index, graph in enumerate(originals)
         )
-        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(calls)
-        values = list(tqdm(results, total=len(graphs), desc="filtration", disable=not self.verbose))
+        shown = tqdm(calls, total=len(graphs), desc="filtration", disable=not self.verbose)
+        # Progress follows the dispatch, since joblib's multiprocessing backend cannot stream its results.
+        values = Parallel(n_jobs=self.n_jobs)(shown)
         return Filtrations.from_values(graphs, values, on=self.on, superlevel=self.superlevel)

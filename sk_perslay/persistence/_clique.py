@@ -13,6 +13,7 @@ from .._graph_tools.adjacency import neighbour_lists
 from ..containers import Diagrams, as_filtrations
 from ._graph import PersistenceStep
 from ._gudhi import Pairs, ordinary_pairs, through_gudhi
+from ._native import Rules
 
 
 @kernel
@@ -63,7 +64,7 @@ class CliquePersistence(PersistenceStep):
         The highest dimension of homology. It needs cliques of ``max_dimension + 2`` nodes.
     max_simplices : int
         Refuse, before building anything, a graph with more cliques than this.
-    orientation, essential, min_persistence, n_jobs, verbose
+    orientation, essential, min_persistence, min_relative_persistence, n_jobs, verbose
         As in `GraphPersistence`.
     """
 
@@ -75,6 +76,7 @@ class CliquePersistence(PersistenceStep):
         orientation: str = "sorted",
         essential: str | float = "max",
         min_persistence: float = 1e-9,
+        min_relative_persistence: float = 0.0,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -83,10 +85,11 @@ class CliquePersistence(PersistenceStep):
         self.orientation = orientation
         self.essential = essential
         self.min_persistence = min_persistence
+        self.min_relative_persistence = min_relative_persistence
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _check_params(self) -> tuple[float, str | float, bool]:
+    def _check_params(self) -> Rules:
         check_int("max_dimension", self.max_dimension, 0)
         check_int("max_simplices", self.max_simplices)
         return self._rules()

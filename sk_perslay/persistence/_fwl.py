@@ -14,7 +14,7 @@ from .._core.state import public
 from .._core.step import Step
 from .._graph_tools.colours import NO_EDGE_COLOURS, refine_nodes
 from ..containers import Diagrams, Graphs, as_graphs
-from ._gudhi import ordinary_pairs
+from ._gudhi import ordinary_pairs, simplex_tree
 from ._refinement import initial_colours, refine_tuples
 
 
@@ -150,6 +150,7 @@ class FWLPersistence(Step):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the number of rounds and the colours."""
         k, graphs = check_int("k", self.k), as_graphs(X)
+        simplex_tree()  # Without gudhi, fail before the long refinement.
         if not len(graphs):
             raise ValueError("FWLPersistence needs at least one graph to fit.")
         labelled = check_flag("use_labels", self.use_labels) and graphs.node_labels is not None
@@ -159,12 +160,10 @@ class FWLPersistence(Step):
         return self
 
     def _channels(self, n: int, colours: Array) -> list[Array]:
-        import gudhi
-
         sets, known = self._set_colours(n, self._k, colours), len(self.colours_)
         place = np.searchsorted(self.colours_, sets)
         seen = (place < known) & (np.append(self.colours_, np.uint64(0))[place] == sets)
-        tree = gudhi.SimplexTree()
+        tree = simplex_tree()
         if size := min(n, self._k):
             if size > 1:
                 faces = _subsets(n, size - 1)

@@ -19,13 +19,16 @@ class PersistenceStep(Step):
 
     essential: str | float
     min_persistence: float
+    min_relative_persistence: float
     orientation: str
 
     def _starts_from_graphs(self) -> bool:
         return False
 
     def _rules(self) -> Rules:
-        return check_rules(self.min_persistence, self.essential, self.orientation)
+        return check_rules(
+            self.min_persistence, self.essential, self.orientation, self.min_relative_persistence
+        )
 
     @staticmethod
     def _diagrams(
@@ -68,6 +71,9 @@ class GraphPersistence(PersistenceStep):
     min_persistence : float
         Keep only points whose coordinates differ by more than this, in the units of the values.
         The default removes rounding noise. It never removes a point whose death was infinite.
+    min_relative_persistence : float
+        They must also differ by more than this times the largest absolute value of that graph's
+        filtration. With 1e-9 here and ``min_persistence=0``, the units of the values play no part.
     backend : {"native", "gudhi"}
         Both give the same points, in different order.
     n_jobs : int, optional
@@ -92,6 +98,7 @@ class GraphPersistence(PersistenceStep):
         orientation: str = "sorted",
         essential: str | float = "max",
         min_persistence: float = 1e-9,
+        min_relative_persistence: float = 0.0,
         backend: str = "native",
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -101,6 +108,7 @@ class GraphPersistence(PersistenceStep):
         self.orientation = orientation
         self.essential = essential
         self.min_persistence = min_persistence
+        self.min_relative_persistence = min_relative_persistence
         self.backend = backend
         self.n_jobs = n_jobs
         self.verbose = verbose

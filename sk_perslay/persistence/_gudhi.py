@@ -8,8 +8,23 @@ import numpy as np
 from .._core.arrays import Array, to_offsets
 from .._core.parallel import run_tasks
 from ..containers import Filtrations
+from ._native import Rules
 
 Pairs = list[list[tuple[float, float]]]
+
+
+def simplex_tree() -> Any:
+    """Return an empty simplex tree. This is the only import of gudhi."""
+    try:
+        import gudhi
+    except ImportError as error:
+        raise ImportError(
+            "CliquePersistence, FWLPersistence and GraphPersistence(backend='gudhi') need gudhi, which "
+            "cannot be imported. Install it with pip; on Linux for ARM, where it has no wheel, build it from "
+            "source. All else works without it, including GraphPersistence as it comes and the ready-made "
+            "models."
+        ) from error
+    return gudhi.SimplexTree()
 
 
 def ordinary_pairs(tree: Any, n_dimensions: int) -> Pairs:
@@ -30,18 +45,17 @@ def extended_pairs(tree: Any) -> Pairs:
 
 
 def _one(
-    item: Filtrations, f: int, pair_up: Callable[[Callable[[], Any]], Pairs], rules: tuple[float, Any, bool]
+    item: Filtrations, f: int, pair_up: Callable[[Callable[[], Any]], Pairs], rules: Rules
 ) -> list[tuple[Array, Array]]:
     """Run gudhi on ranks. It rescales values, and only ranks can be rounded back exactly."""
-    import gudhi
-
-    min_persistence, essential, ascending = rules
+    min_persistence, min_relative, essential, ascending = rules
     values, edges = item._column(f), item.graphs.edges
+    threshold = max(min_persistence, min_relative * np.abs(values).max(initial=0))
     order = np.argsort(-values if item.superlevel[f] else values, kind="stable")
     rank = np.argsort(order).astype(np.float64)
 
     def new_tree() -> Any:
-        tree = gudhi.SimplexTree()
+        tree = simplex_tree()
         if not item.on_edges[f]:
             tree.insert_batch(np.arange(len(rank))[None], rank)
         # gudhi 3.11 refuses read-only arrays.
@@ -57,7 +71,7 @@ def _one(
         nodes[endless, 1] = -1
         if not isinstance(essential, str):
             points[endless, 1] = essential
-        keep = np.where(endless, essential != "drop", np.abs(points[:, 1] - points[:, 0]) > min_persistence)
+        keep = np.where(endless, essential != "drop", np.abs(points[:, 1] - points[:, 0]) > threshold)
         flip = ascending & (points[:, 0] > points[:, 1])
         points[flip], nodes[flip] = points[flip, ::-1], nodes[flip, ::-1]
         channels.append((points[keep], nodes[keep]))
@@ -67,7 +81,7 @@ def _one(
 def through_gudhi(
     filtrations: Filtrations,
     pair_up: Callable[[Callable[[], Any]], Pairs],
-    rules: tuple[float, Any, bool],
+    rules: Rules,
     n_jobs: int | None,
     progress: str | None,
 ) -> tuple[Array, Array, Array]:

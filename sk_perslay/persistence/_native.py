@@ -1,5 +1,7 @@
 """Run the sweeps on plain arrays, for `GraphPersistence` and for the torch layer."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._core.arrays import Array, split_by_cost, to_offsets
@@ -10,13 +12,22 @@ from . import _sweeps
 CHANNELS = {"ordinary": _sweeps.CHANNELS[:2], "extended": _sweeps.CHANNELS[2:], "both": _sweeps.CHANNELS}
 _TASK_SIZE = 1e5
 
-Rules = tuple[float, str | float, bool]
+
+class Rules(NamedTuple):
+    """Which pairs become points, and how they are written."""
+
+    min_persistence: float
+    min_relative_persistence: float
+    essential: str | float
+    ascending: bool
 
 
-def check_rules(min_persistence: float, essential: str | float, orientation: str) -> Rules:
-    """Return the threshold, the rule for infinite deaths, and whether a point's coordinates ascend."""
-    return (
+def check_rules(
+    min_persistence: float, essential: str | float, orientation: str, min_relative_persistence: float = 0.0
+) -> Rules:
+    return Rules(
         check_real("min_persistence", min_persistence),
+        check_real("min_relative_persistence", min_relative_persistence),
         check_essential(essential, ("max", "drop")),
         check_option("orientation", orientation, ("sorted", "signed")) == "sorted",
     )
@@ -40,7 +51,7 @@ def through_sweeps(
     lists = [(_sweeps.CHANNELS.index(name), channel) for channel, name in enumerate(kinds)]
     if "H0" in kinds:
         lists.insert(0, (_sweeps.ORD0, 0))
-    threshold, essential, ascending = rules
+    threshold, relative, essential, ascending = rules
     code = {"drop": _sweeps.ESSENTIAL_DROP, "max": _sweeps.ESSENTIAL_MAX}.get(
         str(essential), _sweeps.ESSENTIAL_NUMBER
     )
@@ -49,7 +60,7 @@ def through_sweeps(
         values,
         np.array(columns, dtype=np.int64).reshape(-1, 3),
         np.array(lists, dtype=np.int64),
-        (threshold, code, 0.0 if isinstance(essential, str) else essential, ascending),
+        (threshold, relative, code, 0.0 if isinstance(essential, str) else essential, ascending),
     )
     # Each kind of persistence has at most one point for each node and each edge.
     room = np.diff(graphs[0] + graphs[1]) * (len(columns) * (2 if kind == "both" else 1))

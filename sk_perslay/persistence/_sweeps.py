@@ -205,7 +205,7 @@ def sweep(
     values: tuple[Array, Array],
     filtrations: Array,
     lists: Array,
-    rules: tuple[float, int, float, bool],
+    rules: tuple[float, float, int, float, bool],
     first: int,
     last: int,
     out: tuple[Array, Array, Array],
@@ -216,7 +216,7 @@ def sweep(
     pairs, channel within the filtration). ``out`` holds points, nodes and counts.
     """
     node_offsets, edge_offsets, all_edges = graphs
-    min_persistence, essential, given_death, ascending = rules
+    min_persistence, min_relative, essential, given_death, ascending = rules
     points, nodes, n_points = out
     size = 1
     for g in range(first, last):
@@ -237,6 +237,8 @@ def sweep(
             for i in range(n_values):
                 level[i] = sign * source[row + i, column]
             _rank(level, n_values, order, rank)
+            largest = max(-level[order[0]], level[order[n_values - 1]]) if n_values else 0.0
+            threshold = max(min_persistence, min_relative * largest)
             for c in range(6):
                 counts[c] = 0
             if on_edges:
@@ -258,7 +260,7 @@ def sweep(
                     birth, a, b = sign * level[born], np.int32(born), np.int32(-1)
                     if ended != _NEVER:
                         death, b = sign * level[order[ended]], np.int32(order[ended])
-                        if abs(death - birth) <= min_persistence:
+                        if abs(death - birth) <= threshold:
                             continue
                     elif essential == ESSENTIAL_DROP:
                         break

@@ -173,7 +173,7 @@ class ChannelUnion(Step):
         source = X if graphs is None else graphs
         return Diagrams._join(diagrams, source.ids if isinstance(source, Graphs | Diagrams) else None)
 
-    def fit_transform(self, X: Any, y: Any = None) -> Filtrations | Diagrams:
+    def fit_transform(self, X: Any, y: Any = None) -> Filtrations | Diagrams:  # type: ignore[override]
         """Fit a clone of each transformer, and join their outputs."""
         transformers = [(name, clone(transformer)) for name, transformer in self._check_params()]
         output = self._apply(transformers, X, y, fit=True)

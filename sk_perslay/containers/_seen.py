@@ -11,8 +11,7 @@ import scipy.sparse as sp
 
 from .._core.arrays import Array
 from .._core.hashing import hash_rows
-from ._diagram_input import as_diagrams
-from ._diagrams import Diagram, Diagrams
+from ._diagrams import Diagram, Diagrams, as_diagrams
 from ._graph_input import as_graphs
 from ._graphs import Graphs
 

@@ -67,10 +67,10 @@ def _by_dimension(index: int, triples: Array) -> dict[str, Array]:
     triples = _without_padding(triples)
     dimensions, real = triples[:, 2], triples[:, 0] != triples[:, 1]
     valid = np.isfinite(dimensions) & (dimensions >= 0) & (dimensions == np.floor(dimensions))
-    if (real & ~valid).any():
+    if (wrong := ~valid & (real | (dimensions > np.floor(dimensions)))).any():
         raise ValueError(
             f"X[{index}] is not made of triples (birth, death, dimension): its last column holds "
-            f"{dimensions[real & ~valid][0]}. Put the columns in that order, or give a table that names them."
+            f"{dimensions[wrong][0]}. Put the columns in that order, or give a table that names them."
         )
     return {str(int(d)): triples[real & (dimensions == d), :2] for d in np.unique(dimensions[valid])}
 

@@ -2,7 +2,8 @@
 
 from ._diagrams import Diagram, Diagrams, as_diagrams
 from ._filtrations import Filtration, Filtrations, as_filtrations
-from ._graph_input import as_graphs, is_graph
+from ._forms import is_graph
+from ._graph_input import as_graphs
 from ._graphs import Graph, Graphs
 
 __all__ = [

@@ -1,17 +1,57 @@
-"""The one place where raw edges and labels from any source become `Graphs`."""
+"""The one place where raw edges from any source become the flat arrays of simple graphs."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array, to_offsets
-from ._graphs import EDGE_FIELDS, Graphs
+from ._values import plain, warn_unread  # noqa: F401
+
+Fields = dict[str, Any]
+
+NODE_FIELDS = ("node_ids", "node_labels", "node_attributes")
+EDGE_FIELDS = ("edge_weights", "edge_labels", "edge_attributes")
+
+_SINGLE, _DOUBLE = 4e-6, 1e-12
 
 
-def assemble(n_nodes: Any, edge_graph: Array, ends: Array, **fields: Any) -> Graphs:
-    """Build simple graphs from edges in any order and direction, numbered within their graph."""
+def differ(first: Array, second: Array, graph: Array) -> Array:
+    """Return where two readings of the edges' numbers are further apart than rounding explains.
+
+    They may have passed through single precision, whatever their type is now. A sum that cancels
+    errs by a share of its terms, so small entries are measured by the typical one of their graph:
+    the geometric mean, which a few huge weights hardly move.
+    """
+    if (first == second).all():
+        return np.zeros(len(first), dtype=bool)
+    size = np.maximum(np.abs(first), np.abs(second))
+    logs = np.bincount(graph, np.log(size, where=size > 0, out=np.zeros(len(size))))
+    typical = np.exp(logs / np.maximum(np.bincount(graph, size > 0), 1))
+    largest = np.zeros(len(typical))
+    np.maximum.at(largest, graph, size)
+    floor = np.maximum(_SINGLE * typical, _DOUBLE * largest)
+    return np.abs(first - second) > np.maximum(_SINGLE * size, floor[graph])
+
+
+def _conflicts(values: Array, first: Array, later: Array, edge_graph: Array) -> Array:
+    """Return the positions at which the rows ``first`` and ``later`` disagree."""
+    columns = values.T if values.ndim == 2 else [values]
+    wrong = np.zeros(len(first), dtype=bool)
+    for column in columns:
+        a, b = column[first], column[later]
+        wrong |= differ(a, b, edge_graph[first]) if values.dtype.kind == "f" else a != b
+    return np.flatnonzero(wrong)
+
+
+def assemble(
+    n_nodes: Any, edge_graph: Array, ends: Array, need_weights: bool = True, **fields: Any
+) -> Fields:
+    """Return the fields of `Graphs`, from edges in any order and direction, numbered within their graph.
+
+    Repeats of an edge with different weights are an error, or without ``need_weights`` a warning.
+    """
     node_offsets = to_offsets(n_nodes)
     edge_graph = np.asarray(edge_graph, dtype=np.int64)
     ends = np.asarray(ends, dtype=np.int64).reshape(-1, 2)
@@ -30,98 +70,34 @@ def assemble(n_nodes: Any, edge_graph: Array, ends: Array, **fields: Any) -> Gra
     order = np.argsort(keys, kind="stable")
     rows, keys = rows[order], keys[order]
     repeat = np.flatnonzero(keys[1:] == keys[:-1]) + 1
-    kept = np.delete(rows, repeat)
+    kept, earlier, later = np.delete(rows, repeat), rows[repeat - 1], rows[repeat]
     for field in EDGE_FIELDS:
         if (values := fields.get(field)) is None:
             continue
-        later, earlier = values[rows[repeat]], values[rows[repeat - 1]]
-        differs = np.argwhere(later != earlier)
-        if len(differs):
-            row = rows[repeat[differs[0, 0]]]
-            fact = f"An edge of {name(row)} is given more than once with different {field.replace('_', ' ')}"
-            if field == "edge_weights":
-                pair = f"{earlier[differs[0, 0]]} and {later[differs[0, 0]]}"
-                raise ValueError(f"{fact} ({pair}). Combine them into one finite weight, such as their sum.")
-            warnings.warn(f"{fact}. The first is kept.", stacklevel=2)
         fields[field] = values[kept]
-    graphs = Graphs._trusted(
-        node_offsets=node_offsets,
-        edge_offsets=to_offsets(np.bincount(edge_graph[kept], minlength=len(node_offsets) - 1)),
-        edges=np.column_stack([low[kept], high[kept]]),
+        if not len(wrong := _conflicts(values, earlier, later, edge_graph)):
+            continue
+        a, b = earlier[wrong[0]], later[wrong[0]]
+        fact = f"An edge of {name(a)} is given more than once with different {field.replace('_', ' ')}"
+        if field != "edge_weights":
+            warnings.warn(f"{fact}. The first is kept.", stacklevel=2)
+            continue
+        cause = (
+            f"{fact} ({values[a]} and {values[b]}). Combine them into one finite weight, such as their sum."
+        )
+        if need_weights:
+            raise ValueError(cause)
+        warn_unread(field, cause)
+        fields[field] = None
+    return {
+        "node_offsets": node_offsets,
+        "edge_offsets": to_offsets(np.bincount(edge_graph[kept], minlength=len(node_offsets) - 1)),
+        "edges": np.column_stack([low[kept], high[kept]]),
         **fields,
-    )
-    graphs._validate()
-    return graphs
+    }
 
 
-def is_missing(value: Any) -> bool:
-    """Whether a value is None, NaN, NaT or pandas' NA."""
-    try:
-        return value is None or bool(value != value)
-    except TypeError:
-        return True
-
-
-def plain(value: Any) -> Any:
-    """Return a builtin, with 1.0 and True written as 1."""
-    value = value.item() if isinstance(value, np.generic) else value
-    return (
-        int(value) if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()) else value
-    )
-
-
-def id_array(ids: Sequence[Any]) -> Array:
-    """Store ids as integers or strings where all are, and as objects otherwise."""
-    ids = [value.item() if isinstance(value, np.generic) else value for value in ids]
-    kinds = set(map(type, ids))
-    if kinds == {str}:
-        return np.array(ids)
-    if kinds <= {int} and max(map(abs, ids), default=0) < 2**63:
-        return np.array(ids, dtype=np.int64)
-    return np.fromiter(ids, dtype=object, count=len(ids))
-
-
-def _rows(values: Sequence[Any], what: str, name: Callable[[int], str]) -> list[list[Any]]:
-    rows = []
-    for index, value in enumerate(values):
-        value = value.tolist() if hasattr(value, "tolist") else value
-        rows.append(list(value) if isinstance(value, list | tuple) else [value])
-        if len(rows[-1]) != len(rows[0]):
-            raise ValueError(
-                f"{name(index)} has {len(rows[-1])} {what}, and {name(0)} has {len(rows[0])}. "
-                "Give each the same number."
-            )
-    return rows
-
-
-def label_array(values: Sequence[Any], name: Callable[[int], str]) -> Array:
-    """Return one row of integers or of strings per value."""
-    if set(map(type, values)) in ({int}, {str}) and (column := id_array(values)).dtype != object:
-        return column[:, None]
-    rows = _rows(values, "labels", name)
-    for index, row in enumerate(rows):
-        if any(np.ndim(label) or is_missing(label) for label in row):
-            raise ValueError(f"{name(index)} has the label {values[index]!r}. Use an integer or a string.")
-    labels = id_array([plain(label) for row in rows for label in row])
-    if labels.dtype == object:
-        labels = np.array([str(label) for label in labels])
-    return labels.reshape(len(rows), -1)
-
-
-def number_array(values: Sequence[Any], what: str, name: Callable[[int], str]) -> Array:
-    """Return one row of finite floats per value."""
-    try:
-        numbers = np.array(values, dtype=np.float64)
-        if numbers.ndim <= 2 and np.isfinite(numbers).all():
-            return numbers if numbers.ndim == 2 else numbers[:, None]
-    except (TypeError, ValueError):
-        pass
-    rows = _rows(values, what, name)
-    for index, row in enumerate(rows):
-        try:
-            usable = all(np.isfinite(float(number)) for number in row)
-        except (TypeError, ValueError):
-            usable = False
-        if not usable:
-            raise ValueError(f"{name(index)} has {values[index]!r} for its {what}. Use finite numbers.")
-    return np.array(rows, dtype=np.float64)
+def assemble_parts(n_nodes: Any, ends: Sequence[Array], **fields: Any) -> Fields:
+    """As `assemble`, from one array of edges per graph."""
+    edge_graph = np.repeat(np.arange(len(ends)), [len(part) for part in ends])
+    return assemble(n_nodes, edge_graph, np.concatenate([np.empty((0, 2), np.int64), *ends]), **fields)

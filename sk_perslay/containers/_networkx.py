@@ -1,22 +1,29 @@
 """Graphs from and to networkx."""
 
+import warnings
 from typing import Any
 
-import networkx as nx
 import numpy as np
-from networkx.classes.reportviews import NodeView
 
 from .._core.arrays import Array, owner_of, to_offsets
-from ._assemble import assemble, id_array, label_array, number_array
-from ._graph_input import graph_items
-from ._graphs import Graphs
+from ._assemble import Fields, assemble
+from ._values import Namer, id_array, read_field, warn_unread
+
+# The argument that names each field's key, and the key under which a plain list is read.
+_KEYS = {
+    "node_labels": ("node_label", "label"),
+    "node_attributes": ("node_attributes", "attributes"),
+    "edge_labels": ("edge_label", "label"),
+    "edge_attributes": ("edge_attributes", "attributes"),
+    "edge_weights": ("weight", "weight"),
+}
 
 
-def read_networkx(X: Any, node_label: Any, node_attributes: Any, weight: Any) -> Graphs:
-    graphs = graph_items(X)
-    ends: list[int] = []
-    ids: list[Any] = []
-    n_edges, weights, data = [], [], []
+def _walk(graphs: list[Any]) -> tuple[list[Any], list[Any], list[int], list[int], list[Any]]:
+    """Return the nodes' ids and data, each graph's number of edges, and the edges' ends and data."""
+    import networkx as nx
+
+    ids, node_data, n_edges, ends, edge_data = [], [], [], [], []  # type: ignore[var-annotated]
     for index, graph in enumerate(graphs):
         if not isinstance(graph, nx.Graph):
             raise TypeError(f"X[{index}] is a {type(graph).__name__}, not a networkx graph.")
@@ -25,65 +32,105 @@ def read_networkx(X: Any, node_label: Any, node_attributes: Any, weight: Any) ->
                 f"X[{index}] is directed. Pass graph.to_undirected() if direction does not matter."
             )
         number = {node: position for position, node in enumerate(graph)}
-        before = len(ends)
+        before, parallel = len(edge_data), graph.is_multigraph()
         # adjacency() and NodeView leave no cached view on the graph, which would change its joblib hash.
         for u, neighbours in graph.adjacency():
+            low = number[u]
             for v, found in neighbours.items():
-                if number[u] > number[v]:
+                if low > (high := number[v]):
                     continue
-                if weight is None:
-                    ends += number[u], number[v]
-                    continue
-                for edge in found.values() if graph.is_multigraph() else [found]:
-                    if weight not in edge:
-                        raise ValueError(
-                            f"The edge {(u, v)} of X[{index}] has no {weight!r}. Give every edge one."
-                        )
-                    ends += number[u], number[v]
-                    weights.append(edge[weight])
-        n_edges.append((len(ends) - before) // 2)
+                if parallel:
+                    ends += (low, high) * len(found)
+                    edge_data += found.values()
+                else:
+                    ends += low, high
+                    edge_data.append(found)
+        n_edges.append(len(edge_data) - before)
         ids.extend(number)
-        data.extend(NodeView(graph).values())
+        node_data.extend(nx.classes.reportviews.NodeView(graph).values())
+    return ids, node_data, n_edges, ends, edge_data
+
+
+def _read(field: str, key: Any, data: list[Any], name: Namer) -> Fields:
+    def values_of(part: Any) -> list[Any]:
+        try:
+            return [found[part] for found in data]
+        except KeyError:
+            row = next(row for row, found in enumerate(data) if part not in found)
+            raise ValueError(
+                f"{name(row)} has no {part!r}. Give every {field[:4]} one, or ignore it with "
+                f"Graphs.from_networkx(graphs, {_KEYS[field][0]}=None)."
+            ) from None
+
+    return read_field(field, key, values_of, name)
+
+
+def _read_all(
+    keys: dict[str, Any], data: list[Any], name: Namer, needed: set[str]
+) -> tuple[Fields, list[str]]:
+    """Read the data of all nodes or of all edges, and list the keys that nobody has decided on."""
+    present = set().union(*data)
+    fields: Fields = {}
+    for field, key in keys.items() if data else ():
+        if key == _KEYS[field][1] and field not in needed and key not in present:
+            continue
+        try:
+            fields |= _read(field, key, data, name)
+        except ValueError as error:
+            if key != _KEYS[field][1] or field in needed or field.startswith("node"):
+                raise
+            warn_unread(field, error)
+    chosen = any(key != _KEYS[field][1] for field, key in keys.items() if field != "edge_weights")
+    if chosen or keys.get("edge_weights") not in (None, "weight"):
+        return fields, []
+    return fields, sorted(map(str, present - set(keys.values())))
+
+
+def read_networkx(graphs: list[Any], need_weights: bool, **given: Any) -> Fields:
+    """Read graphs with the keys ``given`` for some fields, and the usual keys for the others."""
+    keys = {field: given.get(field, usual) for field, (_, usual) in _KEYS.items()}
+    ids, node_data, n_edges, ends, edge_data = _walk(graphs)
     n_nodes = [len(graph) for graph in graphs]
     offsets = to_offsets(n_nodes)
-    edge_graph = np.repeat(np.arange(len(graphs)), n_edges)
+    edge_graph, pairs = np.repeat(np.arange(len(graphs)), n_edges), np.array(ends).reshape(-1, 2)
 
-    def name(row: int) -> str:
+    def node_name(row: int) -> str:
         return f"Node {ids[row]!r} of X[{owner_of(offsets, row)}]"
 
-    keys = set().union(*data)
+    def edge_name(row: int) -> str:
+        index = edge_graph[row]
+        return f"The edge {tuple(ids[end] for end in offsets[index] + pairs[row])} of X[{index}]"
 
-    def column(key: Any, default: str, argument: str) -> list[Any] | None:
-        if key is None or not data or (key == default and key not in keys):
-            return None
-        wanted = key if isinstance(key, list) else [key]
-        for part in wanted:
-            if (row := next((row for row, found in enumerate(data) if part not in found), None)) is not None:
-                raise ValueError(
-                    f"{name(row)} has no {part!r}. Give every node one, or ignore it with "
-                    f"Graphs.from_networkx(graphs, {argument}=None)."
-                )
-        keys.difference_update(wanted)
-        return [[found[part] for part in key] if isinstance(key, list) else found[key] for found in data]
-
-    labels = column(node_label, "label", "node_label")
-    attributes = column(node_attributes, "attributes", "node_attributes")
+    needed = {"edge_weights"} if need_weights else set()
+    on_nodes, on_edges = ({f: key for f, key in keys.items() if f.startswith(p)} for p in ("node", "edge"))
+    nodes, unread = _read_all(on_nodes, node_data, node_name, needed)
+    edges, unread_edge_keys = _read_all(on_edges, edge_data, edge_name, needed)
+    if (
+        keys["node_labels"] == "label"
+        and "node_labels" in nodes
+        and all(
+            isinstance(found["label"], str) and found["label"] == str(node)
+            for node, found in zip(ids, node_data)
+        )
+    ):
+        warnings.warn(
+            "Every node's 'label' is its id, as after reading GEXF, so isomorphic graphs may differ. Unless "
+            "that is meant, pass Graphs.from_networkx(graphs, node_label=None), or name another key.",
+            stacklevel=3,
+        )
     node_ids = id_array(ids)
     numbered = node_ids.dtype.kind == "i" and np.array_equal(
         node_ids, np.arange(len(ids)) - np.repeat(offsets[:-1], n_nodes)
     )
-    edge_weights = None
-    if weight is not None:
-        edge_weights = number_array(weights, "weight", lambda row: f"An edge of X[{edge_graph[row]}]").ravel()
     return assemble(
         n_nodes,
         edge_graph,
-        np.array(ends),
+        pairs,
+        need_weights,
         node_ids=None if numbered else node_ids,
-        node_labels=None if labels is None else label_array(labels, name),
-        node_attributes=None if attributes is None else number_array(attributes, "attributes", name),
-        edge_weights=edge_weights,
-        _unread_keys=sorted(map(str, keys)) if node_label is not None else (),
+        _unread_keys=unread,
+        _unread_edge_keys=unread_edge_keys,
+        **{"edge_weights": np.empty(0) if need_weights else None, **nodes, **edges},
     )
 
 
@@ -98,7 +145,9 @@ def _records(n_rows: int, labels: Array | None, attributes: Array | None, weight
     return [{key: column[row] for key, column in columns.items()} for row in range(n_rows)]
 
 
-def write_networkx(graphs: Graphs) -> list[nx.Graph]:
+def write_networkx(graphs: Any) -> list[Any]:
+    import networkx as nx
+
     node_data = _records(graphs.node_offsets[-1], graphs.node_labels, graphs.node_attributes, None)
     edge_data = _records(len(graphs.edges), graphs.edge_labels, graphs.edge_attributes, graphs.edge_weights)
     result = []

@@ -1,7 +1,7 @@
 """What makes a collection of unequal samples behave inside scikit-learn."""
 
 from collections.abc import Iterator, Mapping, Set
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -48,6 +48,16 @@ class Ragged(Stored):
         new._assign(**fields)
         return new
 
+    @classmethod
+    def _checked(cls, fields: Mapping[str, Any]) -> Self:
+        """Build from the fields that a reader made of a user's input."""
+        new = cls._trusted(**fields)
+        new._validate()
+        return new
+
+    def _item(self, index: int) -> Sample:
+        return self._sample_type(self._take(np.array([index])))
+
     def _replace(self, **fields: Any) -> Self:
         return self._trusted(**{**vars(self), **fields})
 
@@ -66,16 +76,16 @@ class Ragged(Stored):
         if isinstance(key, int | np.integer) and not isinstance(key, bool):
             if not -len(self) <= key < len(self):
                 raise IndexError(f"Index {key} is out of range for {len(self)} samples.")
-            return self._sample_type(self._take(np.array([int(key) % len(self)])))
+            return self._item(int(key) % len(self))
         rows = np.arange(len(self))[key]
         if rows.ndim != 1:
             raise IndexError("Index with an integer, a slice, a mask or a flat list of integers.")
         return self._take(rows)
 
     def __iter__(self) -> Iterator[Any]:
-        return (self[index] for index in range(len(self)))
+        return map(self._item, range(len(self)))
 
-    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def __array__(self, *args: Any, **kwargs: Any) -> Array:
         raise TypeError(
             f"{type(self).__name__} holds samples of unequal size and is no array. Use PerslayVectorizer "
             "to turn diagrams into a matrix, and ChannelUnion in place of FeatureUnion."

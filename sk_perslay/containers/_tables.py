@@ -1,33 +1,112 @@
 """Graphs from tables of edges and nodes."""
 
+import re
 import warnings
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._assemble import assemble, id_array, is_missing, label_array, number_array, plain
-from ._graphs import Graphs
+from ._assemble import Fields, assemble
+from ._values import id_array, is_missing, label_text, listed, plain, read_field
+
+_NO_VALUE = {"", "n/a", "#n/a"}
+# These may be names. Among numbers they are not.
+_NO_NUMBER = {"na", "nan", "null", "none", "<na>", "?", "-"}
+_INTEGER = re.compile(r"0|-?[1-9]\d*", re.ASCII)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000", re.ASCII)
 
 
-def _columns(table: Any, title: str, keys: list[Any]) -> list[list[Any]]:
-    columns = []
-    for key in keys:
-        if key not in table:
-            raise ValueError(f"The {title} table has no column {key!r}. It has {list(table.keys())}.")
-        values = table[key].tolist() if hasattr(table[key], "tolist") else list(table[key])
-        if not set(map(type, values)) <= {int, str}:
-            if (
-                row := next((row for row, value in enumerate(values) if is_missing(value)), None)
-            ) is not None:
-                raise ValueError(
-                    f"Row {row} of the {title} table has no {key!r}. Fill it in or drop the row."
+def _is_blank(value: Any) -> bool:
+    return not value.strip() if isinstance(value, str) else not np.ndim(value) and is_missing(value)
+
+
+class _Table:
+    """The rows of a data frame or of a dict of columns, without the blank ones."""
+
+    def __init__(self, table: Any, title: str, graph: Any) -> None:
+        if not hasattr(table, "keys"):
+            frame = nw.from_native(table, pass_through=True)
+            if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
+                raise TypeError(
+                    f"The {title} table is a {type(table).__name__}. Pass a data frame or a dict of columns."
                 )
-            values = [plain(value) for value in values]
-        columns.append(values)
-    if len({len(column) for column in columns}) > 1:
-        raise ValueError(f"The columns {keys} of the {title} table differ in length.")
-    return columns
+            table = (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_dict(as_series=False)
+        self._table, self._title, self.unread = table, title, list(table.keys())
+        first = list(listed(table[self._key(graph)]))
+        self._length = len(first)
+        blank = {row for row, value in enumerate(first) if type(value) is not int and _is_blank(value)}
+        for key in table.keys() if blank else ():
+            blank -= {
+                row for row, value in enumerate(listed(table[key])) if row in blank and not _is_blank(value)
+            }
+        self._rows = [row for row in range(len(first)) if row not in blank]
+
+    def matches(self, key: Any) -> list[Any]:
+        keys, folded = list(self._table.keys()), str(key).strip().casefold()
+        return [k for k in keys if k == key] or [k for k in keys if str(k).strip().casefold() == folded]
+
+    def _key(self, key: Any) -> Any:
+        if len(found := self.matches(key)) != 1:
+            fact = "several columns" if found else "no column"
+            raise ValueError(
+                f"The {self._title} table has {fact} {key!r}. It has {list(self._table.keys())}."
+            )
+        self.unread = [other for other in self.unread if other != found[0]]
+        return found[0]
+
+    def name(self, row: int) -> str:
+        return f"Row {self._rows[row]} of the {self._title} table"
+
+    def _missing(self, row: int, key: Any, value: Any) -> ValueError:
+        return ValueError(f"{self.name(row)} has no {key!r}, only {value!r}. Fill it in or drop the row.")
+
+    def column(self, key: Any) -> list[Any]:
+        values = list(listed(self._table[self._key(key)]))
+        if len(values) != self._length:
+            raise ValueError(f"The columns of the {self._title} table differ in length, as {key!r} does.")
+        values = [values[row] for row in self._rows]
+        if set(map(type, values)) <= {int, str}:
+            return values
+        for row, value in enumerate(values):
+            if not np.ndim(value) and is_missing(value):
+                raise self._missing(row, key, value)
+        return [plain(value) for value in values]
+
+    def ids(self, key: Any) -> list[Any]:
+        values = self.column(key)
+        texts = {value: label_text(value).lower() for value in set(values) if isinstance(value, str)}
+        words = {text for text in texts.values() if not _INTEGER.fullmatch(text)}
+        among_numbers = words <= _NO_VALUE | _NO_NUMBER and len(set(values)) > len(words)
+        if missing := words if among_numbers else words & _NO_VALUE:
+            row = next(row for row, value in enumerate(values) if texts.get(value) in missing)
+            raise self._missing(row, key, values[row])
+        return values
+
+    def read(self, keys: dict[str, Any]) -> Fields:
+        parts = [read_field(field, key, self.column, self.name) for field, key in keys.items() if self._rows]
+        return {field: values for part in parts for field, values in part.items()}
+
+
+def _unify(columns: list[list[Any]]) -> list[list[Any]]:
+    """Write each id in one way in all columns. One that has a single spelling keeps it."""
+    distinct = set(chain(*columns))
+    spellings: dict[str, set[str]] = {}
+    for text in (value for value in distinct if isinstance(value, str)):
+        spellings.setdefault(label_text(text), set()).add(text.strip())
+    has_integers = any(isinstance(value, int) for value in distinct)
+    new: dict[Any, Any] = {}
+    for value in (value for value in distinct if isinstance(value, str)):
+        text = label_text(value)
+        if (len(spellings[text]) > 1 or has_integers) and _THOUSANDS.fullmatch(value.strip()):
+            raise ValueError(f"The id {value!r} may mean {text} or {text}000. Write ids with digits alone.")
+        if has_integers and _INTEGER.fullmatch(text):
+            new[value] = int(text)
+        else:
+            new[value] = text if len(spellings[text]) > 1 else value.strip()
+    return [[new.get(value, value) for value in column] for column in columns] if new else columns
 
 
 def _sorted(values: Iterable[Any]) -> list[Any]:
@@ -38,16 +117,17 @@ def _sorted(values: Iterable[Any]) -> list[Any]:
         return distinct
 
 
-def _graph_order(ids: Any, found: list[Any]) -> dict[Any, int]:
+def _graph_order(ids: list[Any], found: list[Any]) -> dict[Any, int]:
     order: dict[Any, int] = {}
-    for value in found if ids is None else map(plain, ids):
+    for row, value in enumerate(ids):
+        if _is_blank(value):
+            raise ValueError(f"Row {row} of ids is blank. Drop it from the table of labels.")
         if value in order:
             raise ValueError(f"ids lists graph {value!r} twice. Give each graph once.")
         order[value] = len(order)
     if unknown := [value for value in found if value not in order]:
         raise ValueError(
-            f"The tables hold graph {unknown[0]!r}, which is not in ids. Add it, or drop its rows. "
-            "Ids must also agree in type: 1 is not '1'."
+            f"The tables hold graph {unknown[0]!r}, which is not in ids. Add it, or drop its rows."
         )
     if empty := _sorted(order.keys() - set(found)):
         warnings.warn(
@@ -56,65 +136,66 @@ def _graph_order(ids: Any, found: list[Any]) -> dict[Any, int]:
     return order
 
 
-def read_tables(
-    edges: Any,
-    nodes: Any,
-    keys: tuple[Any, ...],
-    node_label: Any,
-    node_attributes: Any,
-    weight: Any,
-    ids: Any,
-) -> Graphs:
-    graph, source, target, node = keys
-    edge_graph, sources, targets = _columns(edges, "edge", [graph, source, target])
-    if nodes is None:
-        if node_attributes is not None or node_label not in ("label", None):
-            raise ValueError("node_label and node_attributes name columns of the node table. Pass nodes=.")
-        if len({isinstance(end, str) for end in sources + targets}) > 1:
-            raise ValueError(
-                f"The columns {source!r} and {target!r} mix text and numbers. Give them one type."
-            )
-        members = _sorted([*zip(edge_graph, sources), *zip(edge_graph, targets)])
-    else:
-        members = list(zip(*_columns(nodes, "node", [graph, node])))
-    order = _graph_order(ids, _sorted([*(member[0] for member in members), *edge_graph]))
-
+def _number_nodes(
+    members: list[Any], order: dict[Any, int], table: _Table
+) -> tuple[list[int], dict[Any, int]]:
+    """Return each graph's number of nodes, and the number of each pair (graph, node) within its graph."""
     n_nodes = [0] * len(order)
-    number: dict[tuple[Any, Any], int] = {}
+    number: dict[Any, int] = {}
     for row, member in enumerate(members):
         if member in number:
-            raise ValueError(
-                f"Row {row} of the node table repeats node {member[1]!r} of graph {member[0]!r}."
-            )
+            raise ValueError(f"{table.name(row)} repeats node {member[1]!r} of graph {member[0]!r}.")
         number[member] = n_nodes[order[member[0]]]
         n_nodes[order[member[0]]] += 1
+    return n_nodes, number
+
+
+def read_tables(
+    edges: Any, nodes: Any, keys: tuple[Any, ...], node_keys: Fields, edge_keys: Fields, ids: Any
+) -> Fields:
+    graph, source, target, node = keys
+    edges = _Table(edges, "edge", graph)
+    undecided = node_keys == {"node_labels": "label", "node_attributes": None}
+    if nodes is not None:
+        nodes = _Table(nodes, "node", graph)
+    elif not undecided and any(key is not None for key in node_keys.values()):
+        raise ValueError("node_label and node_attributes name columns of the node table. Pass nodes=.")
+    wanted = [] if ids is None else [plain(value) for value in listed(ids)]
+    edge_graph, node_graph, wanted = _unify([edges.ids(graph), nodes.ids(graph) if nodes else [], wanted])
+    sources, targets, listing = _unify(
+        [edges.ids(source), edges.ids(target), nodes.ids(node) if nodes else []]
+    )
+    if nodes:
+        members = list(zip(node_graph, listing))
+    elif len({isinstance(end, str) for end in sources + targets}) > 1:
+        word = next(end for end in sources + targets if isinstance(end, str))
+        raise ValueError(
+            f"The columns {source!r} and {target!r} mix text and numbers, as in {word!r}. Give them one type."
+        )
+    else:
+        members = _sorted([*zip(edge_graph, sources), *zip(edge_graph, targets)])
+    found = _sorted([*node_graph, *edge_graph])
+    order = _graph_order(found if ids is None else wanted, found)
+    n_nodes, number = _number_nodes(members, order, nodes)
     ends = []
     for row, (owner, *pair) in enumerate(zip(edge_graph, sources, targets)):
         for end in pair:
             if (owner, end) not in number:
                 raise ValueError(
-                    f"Row {row} of the edge table names node {end!r} of graph {owner!r}, "
+                    f"{edges.name(row)} names node {end!r} of graph {owner!r}, "
                     "which the node table lacks. Add it there."
                 )
             ends.append(number[owner, end])
 
+    fields = {"node_ids": id_array([member[1] for member in members]), **edges.read(edge_keys)}
+    if nodes:
+        absent = node_keys["node_labels"] == "label" and len(nodes.matches("label")) != 1
+        fields |= nodes.read({**node_keys, "node_labels": None} if absent else node_keys)
+        fields["_unread_keys"] = [str(key) for key in nodes.unread] if undecided else []
+    if all(key is None for key in edge_keys.values()):
+        fields["_unread_edge_keys"] = [str(key) for key in edges.unread]
     by_graph = np.argsort([order[member[0]] for member in members], kind="stable")
-    fields = {"ids": id_array(list(order)), "node_ids": id_array([member[1] for member in members])[by_graph]}
-
-    def node_rows(key: Any) -> list[Any]:
-        return list(zip(*_columns(nodes, "node", key if isinstance(key, list) else [key])))
-
-    name = "Row {} of the node table".format
-    if nodes is not None and members:
-        if node_label is not None and (node_label != "label" or "label" in nodes):
-            fields["node_labels"] = label_array(node_rows(node_label), name)[by_graph]
-        if node_attributes is not None:
-            fields["node_attributes"] = number_array(node_rows(node_attributes), "attributes", name)[by_graph]
-    if weight is not None:
-        weights = _columns(edges, "edge", [graph, weight])[1]
-        fields["edge_weights"] = number_array(weights, "weight", "Row {} of the edge table".format).ravel()
-    unread = []
-    if nodes is not None and node_label is not None and len(fields.keys() - {"edge_weights"}) == 2:
-        unread = [str(key) for key in nodes if key not in (graph, node)]
+    for field in fields.keys() & {"node_ids", *node_keys}:
+        fields[field] = fields[field][by_graph]
     owners = np.array([order[owner] for owner in edge_graph])
-    return assemble(n_nodes, owners, np.array(ends), _unread_keys=unread, **fields)
+    return assemble(n_nodes, owners, np.array(ends), ids=id_array(list(order)), **fields)

@@ -60,4 +60,5 @@ def make_graph_classification(
     offsets = to_offsets(n_nodes - 1 + rng.randint(2, 6, size=n_samples))
     edges = np.empty((offsets[-1], 2), np.int64)
     _draw_edges(n_nodes, y, offsets, rng.random_sample(len(edges)), edges)
-    return assemble(n_nodes, owners(offsets), edges), y ^ (rng.random_sample(n_samples) < flip_y)
+    graphs = Graphs._checked(assemble(n_nodes, owners(offsets), edges))
+    return graphs, y ^ (rng.random_sample(n_samples) < flip_y)

@@ -10,6 +10,7 @@ from sklearn.utils import Bunch
 
 from .._core.arrays import Array, to_offsets
 from .._core.checks import check_int, check_option
+from ..containers import Graphs
 from ..containers._assemble import assemble
 from ._files import read_files
 from ._table import Table
@@ -121,10 +122,12 @@ def load_tudataset(
     order = np.argsort(graph_of, kind="stable")
     number = np.empty_like(order)
     number[order] = np.arange(len(order)) - to_offsets(n_nodes)[graph_of[order]]
-    fields = {}
+    fields: dict[str, Any] = {}
     for key in files.keys() & {"node_labels", "node_attributes"}:
         fields[key] = _column(Table(*files[key]), key, len(order), node_count)[order]
     for key in files.keys() & {"edge_labels", "edge_attributes"}:
         fields[key] = _column(Table(*files[key]), key, len(ends), f"{edges.name} has {len(ends)}")
-    graphs = assemble(n_nodes, edge_graph, number[ends], **{k: v for k, v in fields.items() if len(v)})
+    graphs = Graphs._checked(
+        assemble(n_nodes, edge_graph, number[ends], **{k: v for k, v in fields.items() if len(v)})
+    )
     return (graphs, y) if return_X_y else Bunch(data=graphs, target=y, name=name)

@@ -164,7 +164,7 @@ def test_tables_say_which_graph_is_which():
         (EDGES, {"weight": "size"}, "no column 'size'"),
         (EDGES, {"node_label": "kind"}, "Pass nodes="),
         (EDGES.assign(u=[1, None, 2]), {}, "Row 1 of the edge table has no 'u'"),
-        (EDGES.assign(u=list("152")), {}, "mix text and numbers"),
+        (EDGES.assign(u=list("1x2")), {}, "mix text and numbers"),
     ],
 )
 def test_bad_tables_are_named(edges, options, message):

@@ -1,0 +1,123 @@
+"""How a fitted step finds, in new graphs, the columns of labels or attributes that it saw in fit.
+
+A step stores ``columns_seen(graphs, field)`` in fit, and takes its values from `read_columns` in
+fit and in transform alike. A field is "node_labels", "node_attributes", "edge_labels" or
+"edge_attributes".
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array
+from ._graphs import Graphs
+from ._one_hot import BLOCK, split_again
+from ._values import join, label_text, names_key, positions_of, text_array
+
+__all__ = ["columns_seen", "label_text", "read_columns"]
+
+Seen = dict[str, Any]
+
+
+def _blocks(graphs: Graphs, field: str) -> list[str]:
+    return [name for name in getattr(graphs, f"{field[:4]}_label_names") or () if BLOCK.fullmatch(name)]
+
+
+def _named(graphs: Graphs, field: str, blocks: list[str]) -> dict[str, Array]:
+    """Return the named columns of a field, had exactly these one-hot blocks been read as labels."""
+    held = {}
+    for kind in ("labels", "attributes"):
+        names = getattr(graphs, names_key(key := f"{field[:4]}_{kind}"))
+        held[kind] = dict(zip(names, getattr(graphs, key).T)) if names else {}
+    return split_again(held["labels"], held["attributes"], blocks)[field.endswith("attributes")]
+
+
+def _is_number(text: str) -> bool:
+    return text.lstrip("-").replace(".", "", 1).isdecimal()
+
+
+def _spelled(labels: Array) -> tuple[Array, list[str]]:
+    """Return the labels in the spelling of `label_text`, and whether each column holds numbers or words."""
+    if labels.dtype.kind == "i":
+        return labels, ["numbers"] * labels.shape[1]
+    spellings = [{label: label_text(label) for label in set(column.tolist())} for column in labels.T]
+    numeric = [set(map(_is_number, spelling.values())) for spelling in spellings]
+    kinds = ["numbers" if found == {True} else "words" if found == {False} else "both" for found in numeric]
+    if any(label != text for spelling in spellings for label, text in spelling.items()):
+        columns = [
+            text_array([s[label] for label in column.tolist()]) for s, column in zip(spellings, labels.T)
+        ]
+        labels = np.column_stack(columns)
+    return labels, kinds
+
+
+def columns_seen(graphs: Graphs, field: str, *, required: bool = False) -> Seen:
+    """Describe a field of the training graphs in builtins: its "width", which may be 0, and its "names".
+
+    It warns of keys in the source that were not read. If the field is ``required``, its absence is
+    an error.
+    """
+    level, values, names = field[:4], getattr(graphs, field), getattr(graphs, names_key(field))
+    blocks = _blocks(graphs, field)
+    if required and values is None and blocks:  # One-hot columns serve as numbers too.
+        blocks, names = [], list(_named(graphs, field, []))
+    width = len(names) if names else 0 if values is None else int(values.shape[1])
+    unread = list(graphs._unread_keys if level == "node" else graphs._unread_edge_keys)
+    fact = f"The {level}s have data under {unread}, which was not read. " if unread else ""
+    arguments = f"{level}_label=, {level}_attributes={', weight=' if level == 'edge' else ''}"
+    advice = f"Say what to read, as in Graphs.from_networkx(graphs, {arguments})."
+    if required and not width:
+        raise ValueError(f"The graphs have no {field.replace('_', ' ')}. {fact}{advice}")
+    if unread:
+        warnings.warn(fact + advice, stacklevel=1)
+    kinds = _spelled(values)[1] if width and field.endswith("labels") else None
+    return {"width": width, "names": list(names) if names else None, "blocks": blocks, "kinds": kinds}
+
+
+def _select(graphs: Graphs, field: str, seen: Seen) -> Array:
+    what, width = field.replace("_", " "), seen["width"]
+    values, names = getattr(graphs, field), getattr(graphs, names_key(field))
+    own = _blocks(graphs, field)
+    if seen["names"] is None:
+        # Columns without names may be those of PyG's x alone, with or without its one-hot blocks.
+        for blocks in (own, []):
+            of_x = [column for name, column in _named(graphs, field, blocks).items() if name.startswith("x[")]
+            if len(of_x) == width:
+                return join([column[:, None] for column in of_x], 1)
+    elif own != seen["blocks"] and (columns := _named(graphs, field, seen["blocks"])).keys() >= set(
+        seen["names"]
+    ):
+        values, names = join([column[:, None] for column in columns.values()], 1), list(columns)
+    if names and seen["names"]:
+        if list(names) == seen["names"]:
+            return values
+        return values[:, positions_of(seen["names"], names, f"The {what}", "those in fit")]
+    if values is None or values.shape[1] != width:
+        found = 0 if values is None else values.shape[1]
+        raise ValueError(f"The graphs have {found} column(s) of {what}, and those in fit had {width}.")
+    return values
+
+
+def read_columns(graphs: Graphs, field: str, seen: Seen | int) -> Array:
+    """Return one row per node or edge, with the columns of fit in their order.
+
+    Labels come in the spelling of `label_text`, which does not depend on the training sample. A step
+    of format 1 stored only the width, and passes that: it learnt the labels as they were spelled.
+    """
+    record: Seen = seen if isinstance(seen, dict) else {"width": seen, "names": None, "kinds": None}
+    n_rows = graphs.node_offsets[-1] if field.startswith("node") else len(graphs.edges)
+    if not record["width"] or not n_rows:
+        return np.zeros((n_rows, record["width"]), dtype=np.int64)
+    values = _select(graphs, field, record)
+    if record["kinds"] is None:
+        return values
+    labels, kinds = _spelled(values)
+    for now, then in zip(kinds, record["kinds"]):
+        if {now, then} == {"numbers", "words"}:
+            warnings.warn(
+                f"These {field.replace('_', ' ')} are {now} and those in fit were {then}, so none of them "
+                "is known. Write them as in fit.",
+                stacklevel=1,
+            )
+    return labels

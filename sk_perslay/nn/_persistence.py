@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from .._core.arrays import Array, frozen
 from .._core.checks import check_flag, check_option
 from .._core.jit import kernel
-from ..persistence._native import CHANNELS, check_rules, through_sweeps
+from ..persistence._native import CHANNELS, Rules, check_rules, through_sweeps
 from ._batch import DiagramBatch
 from ._persistence_input import read_batch
 
@@ -59,6 +59,9 @@ class PersistenceLayer(nn.Module):
     min_persistence : float
         Keep only points whose coordinates differ by more than this. It never removes a point
         whose death was infinite.
+    min_relative_persistence : float
+        They must also differ by more than this times the largest absolute value of that graph's
+        filtration. About 1e-6 removes the rounding noise of float32.
 
     Attributes
     ----------
@@ -87,14 +90,21 @@ class PersistenceLayer(nn.Module):
         orientation: str = "sorted",
         essential: str | float = "max",
         min_persistence: float = 1e-9,
+        min_relative_persistence: float = 0.0,
     ) -> None:
         super().__init__()
         self.kind = check_option("kind", kind, CHANNELS)
         self.merge = check_flag("merge", merge)
-        check_rules(min_persistence, essential, orientation)
         self.orientation = orientation
         self.essential = essential
         self.min_persistence = min_persistence
+        self.min_relative_persistence = min_relative_persistence
+        self._rules()
+
+    def _rules(self) -> Rules:
+        return check_rules(
+            self.min_persistence, self.essential, self.orientation, self.min_relative_persistence
+        )
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -122,6 +132,13 @@ class PersistenceLayer(nn.Module):
         DiagramBatch
             With ``n_filtrations * len(channels)`` channels, and no features.
         """
+        # torch.compile cannot trace the kernels. A decorator would import the compiler for everyone.
+        compute = torch.compiler.disable(self._compute) if torch.compiler.is_compiling() else self._compute
+        return compute(values, edge_index, batch, batch_size)
+
+    def _compute(
+        self, values: Tensor, edge_index: Tensor, batch: Tensor | None, batch_size: int | None
+    ) -> DiagramBatch:
         graphs = read_batch(values, edge_index, batch, batch_size)
         n_graphs, n_filtrations = len(graphs.node_offsets) - 1, graphs.levels.shape[1]
         _, nodes, offsets = through_sweeps(
@@ -129,7 +146,7 @@ class PersistenceLayer(nn.Module):
             (graphs.levels, frozen(np.empty((0, 0)))),
             [(False, column, False) for column in range(n_filtrations)],
             self.kind,
-            check_rules(self.min_persistence, self.essential, self.orientation),
+            self._rules(),
         )
         merged = offsets[:: len(CHANNELS[self.kind])].copy()
         nodes, positions = nodes.ravel(), np.empty(nodes.size, np.int64)
@@ -147,5 +164,5 @@ class PersistenceLayer(nn.Module):
         )
 
     def extra_repr(self) -> str:
-        names = ("kind", "merge", "orientation", "essential", "min_persistence")
+        names = ("kind", "merge", "orientation", "essential", "min_persistence", "min_relative_persistence")
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)

@@ -61,9 +61,11 @@ def _graph_of_nodes(batch: Tensor | None, batch_size: int | None, n_nodes: int) 
 def _checked_ends(edge_index: Tensor, graph: Array) -> Array:
     """Return the two rows of ``edge_index``, without self-loops."""
     ends = _indices("edge_index", edge_index)
+    if not ends.size:  # An empty list of edges becomes a tensor of floats, of shape (0,).
+        return ends.reshape(2, 0)
     if ends.ndim != 2 or len(ends) != 2:
         raise ValueError(f"edge_index must have shape (2, n_edges), one column per edge; got {ends.shape}.")
-    if ends.size and (ends.min() < 0 or ends.max() >= len(graph)):
+    if ends.min() < 0 or ends.max() >= len(graph):
         edge = ((ends < 0) | (ends >= len(graph))).any(0).argmax()
         raise ValueError(
             f"edge_index[:, {edge}] joins the nodes {ends[0, edge]} and {ends[1, edge]}, but values has "

@@ -21,6 +21,7 @@ OPTIONS = st.fixed_dictionaries(
         "orientation": st.sampled_from(["sorted", "signed"]),
         "essential": st.sampled_from(["max", "drop", 7.5, -3]),
         "min_persistence": st.sampled_from([0, 1e-9, 0.25]),
+        "min_relative_persistence": st.sampled_from([0, 0.5]),
     }
 )
 
@@ -145,6 +146,11 @@ def test_a_batch_without_nodes(batch_size, length):
     assert torch.equal(vectors, torch.zeros(length, 48)) and values.grad.shape == (0, 2)
 
 
+def test_an_empty_list_is_no_edges():
+    points = PersistenceLayer("ordinary")(torch.tensor([1.0, 3.0]), torch.tensor([])).points
+    assert points.tolist() == [[1, 3], [3, 3]]
+
+
 def test_batch_size_counts_the_empty_graphs_at_the_end():
     edges, batch, size = tensors(GRAPHS)
     assert len(PersistenceLayer()(draw(GRAPHS), edges, batch)) == size - 1
@@ -240,6 +246,16 @@ def test_a_filtration_is_learned_through_perslay():
         losses.append(loss.item())
     assert losses[0] > 0.1 and losses[-1] < 0.005
     assert weights.tolist() == pytest.approx([1, 0, 0, 0], abs=0.1)
+
+
+def test_a_model_around_it_can_be_compiled():
+    structure, values, layer = tensors(GRAPHS), distinct(GRAPHS), PersistenceLayer()
+
+    def model(values):
+        return layer(values.sigmoid(), *structure).points.square().sum()
+
+    results = model(values), torch.compile(model, backend="eager")(values)
+    torch.testing.assert_close(*(torch.autograd.grad(result, values) for result in results))
 
 
 def test_a_stored_layer_keeps_its_settings():

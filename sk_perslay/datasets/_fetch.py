@@ -4,12 +4,14 @@ import http.client
 import os
 import re
 import sys
-import time
 import urllib.error
 import urllib.request
-import uuid
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import pooch
 
 from .._core.checks import check_int, check_real
 from ._files import read_files
@@ -25,20 +27,24 @@ def _default_home() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or fallback) / "sk_perslay"
 
 
-def _download(url: str, target: Path, timeout: float, max_bytes: int) -> None:
-    """Put the archive at ``target`` in one step, and only once it has been read without fault."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f"{target.name}.{uuid.uuid4().hex}.part")
+def _download(url: str, target: str, _: pooch.Pooch, *, timeout: float, max_bytes: int) -> None:
+    """Write a readable archive to pooch's temporary file. pooch tries again after a ValueError only.
+
+    Its own downloaders know no limit on the size, no file: URL and none of the system's certificates.
+    """
+    os.remove(target)  # Made anew, it gets the usual permissions, which a shared cache needs.
     try:
-        with urllib.request.urlopen(url, timeout=timeout) as response, partial.open("wb") as file:
+        with urllib.request.urlopen(url, timeout=timeout) as response, open(target, "xb") as file:
             while block := response.read(2**20):
-                file.write(block)
-                if file.tell() > max_bytes:
+                if file.tell() + len(block) > max_bytes:
                     raise ValueError(f"the download is larger than max_bytes={max_bytes:,}")
-        read_files(partial, max_bytes)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+                file.write(block)
+        read_files(Path(target), max_bytes)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        refused = (
+            isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code not in (408, 429)
+        )
+        raise (OSError if refused or "max_bytes" in str(error) else ValueError)(str(error)) from error
 
 
 def fetch_tudataset(
@@ -51,6 +57,7 @@ def fetch_tudataset(
     n_retries: int = 3,
     timeout: float = 30.0,
     max_bytes: int = MAX_BYTES,
+    skip: str | Sequence[str] = (),
 ) -> Any:
     """Load a data set of the TUDataset collection by name, and download it if it is absent.
 
@@ -60,7 +67,7 @@ def fetch_tudataset(
         Such as "MUTAG".
     data_home : path, optional
         The folder for ``NAME.zip``. By default ``$SK_PERSLAY_DATA``, else the user's cache.
-    return_X_y, target, max_bytes
+    return_X_y, target, max_bytes, skip
         As in `load_tudataset`.
     base_url : str
         Where ``NAME.zip`` is served.
@@ -82,21 +89,13 @@ def fetch_tudataset(
     timeout = check_real("timeout", timeout, ends="()")
     path = (_default_home() if data_home is None else Path(data_home)).expanduser() / f"{name}.zip"
     url = f"{base_url.rstrip('/')}/{name}.zip"
-    attempt = 0
-    while not path.exists():
+    if not path.exists():
+        cache = pooch.Pooch(path.parent, "", {path.name: None}, {path.name: url}, retry_if_failed=n_retries)
         try:
-            _download(url, path, timeout, max_bytes)
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            refused = (
-                isinstance(error, urllib.error.HTTPError)
-                and error.code < 500
-                and error.code not in (408, 429)
-            )
-            if refused or attempt == n_retries or "max_bytes" in str(error):
-                raise OSError(
-                    f"Could not download {url}: {error}. Check the name, whose letter case matters, "
-                    f"or download the file by hand and save it as {path}."
-                ) from error
-            time.sleep(0.25 * 2**attempt)
-            attempt += 1
-    return load_tudataset(path, return_X_y=return_X_y, target=target, max_bytes=max_bytes)
+            cache.fetch(path.name, downloader=partial(_download, timeout=timeout, max_bytes=max_bytes))
+        except (OSError, ValueError) as error:
+            raise OSError(
+                f"Could not download {url}: {error}. Check the name, whose letter case matters, "
+                f"or download the file by hand and save it as {path}."
+            ) from error
+    return load_tudataset(path, return_X_y=return_X_y, target=target, max_bytes=max_bytes, skip=skip)

@@ -7,14 +7,8 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 REQUIRED = ("A", "graph_indicator")
-OPTIONAL = (
-    "graph_labels",
-    "graph_attributes",
-    "node_labels",
-    "node_attributes",
-    "edge_labels",
-    "edge_attributes",
-)
+SKIPPABLE = ("node_labels", "node_attributes", "edge_labels", "edge_attributes")
+OPTIONAL = ("graph_labels", "graph_attributes", *SKIPPABLE)
 _FILE_NAME = re.compile(rf"(.+?)_({'|'.join(REQUIRED + OPTIONAL)})\.txt", re.IGNORECASE)
 _MAX_DEPTH = 4
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)

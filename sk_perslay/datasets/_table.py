@@ -11,15 +11,18 @@ from itertools import islice
 import numpy as np
 
 from .._core.arrays import Array, first_nonfinite
+from ..containers._values import text_array
+from ._files import SKIPPABLE
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?", re.ASCII)
-_MISSING = {"", "nan", "n/a", "#n/a", "null", "?", "inf", "-inf", "+inf"}
+_MISSING = {"", "nan", "n/a", "#n/a", "null", "?", "inf", "-inf", "+inf", "<na>"}
 _BLANK = ' \t,;"'
 # The no-break space, the minus sign, and the full-width forms of ASCII.
 _LOOKALIKES = {0xA0: " ", 0x2212: "-", **{0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}}
 _EXACT = 2**53
 _MAX_TITLES = 5
+_INDEX = "Save the file without it, as with pandas' index=False."
 
 
 def is_number(text: str) -> bool:
@@ -44,8 +47,8 @@ def _decode(name: str, data: bytes) -> str:
 class Table:
     """The rows of a file, without blank lines, comments and the header. Errors name the line."""
 
-    def __init__(self, name: str, data: bytes) -> None:
-        self.name = name
+    def __init__(self, kind: str, name: str, data: bytes) -> None:
+        self.kind, self.name = kind, name
         self._text = _decode(name, data)
         self._skip = 0
 
@@ -80,15 +83,53 @@ class Table:
         for row, fields in enumerate(rows):
             if len(fields) != len(rows[0]):
                 cause = f"{len(fields)} value(s), where the first row has {len(rows[0])}."
-                raise self.error(row, f"{cause} Is the file cut short, or a separator missing?")
+                advice = "Is the file cut short, or a separator missing?"
+                if self.kind in SKIPPABLE:
+                    advice = (
+                        "The rows differ in length, as in a temporal data set, which lists times and values. "
+                        f"Correct the line, or pass skip={self.kind!r} to leave this file unread."
+                    )
+                raise self.error(row, f"{cause} {advice}")
         return rows
+
+    def check_commas(self) -> None:
+        """Refuse a file that may be one column of numbers with a decimal comma."""
+        self._skip_titles()
+        first = None
+        for row, (_, line) in enumerate(self._lines()):
+            if _DECIMAL_COMMA.fullmatch(line):
+                first = row if first is None else first
+            elif "." in line or not is_number(line):
+                return
+        if first is not None:
+            raise self.error(
+                first,
+                "this may be one number with a decimal comma, or two numbers. Write a decimal point, or "
+                "a space after the comma between two.",
+            )
+
+    def check_no_index(self) -> None:
+        """Refuse a first column that only numbers the rows, as a data frame's saved index does."""
+        self._skip = 0
+        if re.match(r'("")?[,;]\s*[^\s,;]', next(self._lines(), (0, ""))[1]):
+            raise self.error(0, f"the first column has no name, like a saved index. {_INDEX}")
+        self._skip_titles()
+        start = count = 0
+        for row, (_, line) in enumerate(self._lines()):
+            fields = self._fields(row, line)
+            start = start if row else int(fields[0] == "1")
+            if len(fields) < 2 or fields[0] != str(start + row):
+                return
+            count = row + 1
+        if count > 2:
+            raise self.error(0, f"the first column numbers the rows, like a saved index. {_INDEX}")
 
     def _skip_titles(self) -> None:
         """Pass over the leading lines that hold only words."""
         self._skip = 0
         for row, (_, line) in enumerate(islice(self._lines(), _MAX_TITLES + 1)):
             fields = self._fields(row, line)
-            holds_data = any(is_number(field) or field.lower() in _MISSING - {""} for field in fields)
+            holds_data = any(is_number(f) or f == "NA" or f.lower() in _MISSING - {""} for f in fields)
             if holds_data or not re.match(r'[\s",;]*[^\W\d]', line):
                 self._skip = row
                 return
@@ -125,6 +166,7 @@ class Table:
         """Return rows of ids between 1 and ``largest``, counted from 0."""
         values = self.numbers()
         if len(values) and values.shape[1] != n_columns:
+            self.check_no_index()
             raise self.error(0, f"{values.shape[1]} value(s), where each line needs {n_columns}.")
         for wrong, cause in (
             (values != np.rint(values), "an id must be a whole number."),
@@ -154,8 +196,11 @@ class Table:
     def _words(self) -> Array:
         self._skip = 0
         rows = self._rows()
+        # Among the words on nodes or edges, NA may be sodium.
+        no_words = all(is_number(field) or field == "NA" for fields in rows[1:] for field in fields)
+        na_is_missing = no_words or self.kind not in SKIPPABLE
         for row, fields in enumerate(rows):
-            if any(field.lower() in _MISSING for field in fields):
+            if any(field.lower() in _MISSING or (na_is_missing and field == "NA") for field in fields):
                 raise self.error(row, "a label is missing. Give it a value.")
         numeric = np.array([[is_number(field) for field in fields] for fields in rows[1:]])
         for column in numeric.T if len(numeric) else ():
@@ -163,7 +208,7 @@ class Table:
                 raise self.error(
                     int(np.argmin(column)) + 1, "a word stands among numeric labels. Correct it."
                 )
-        return np.array(rows)
+        return text_array([field for fields in rows for field in fields]).reshape(len(rows), -1)
 
     def drop_header(self) -> None:
         self._skip += 1

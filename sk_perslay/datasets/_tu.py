@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +13,35 @@ from .._core.arrays import Array, to_offsets
 from .._core.checks import check_int, check_option
 from ..containers import Graphs
 from ..containers._assemble import assemble
-from ._files import read_files
+from ._files import SKIPPABLE, read_files
 from ._table import Table
 
 MAX_BYTES = 4 * 2**30
 _HEADERS = {"label", "labels", "class", "classes", "target", "y", "graph_label", "graph_labels", "category"}
 
 
-def _column(table: Table, kind: str, n_rows: int, reason: str) -> Array:
+def _values(table: Table) -> Array:
+    table.check_no_index()
+    if table.kind not in ("node_labels", "edge_labels"):
+        table.check_commas()
+    return table.labels() if table.kind.endswith("labels") else table.numbers()
+
+
+def _column(table: Table, n_rows: int, reason: str) -> Array:
     """Read the labels or attributes of all nodes or edges."""
-    values = table.labels() if kind.endswith("labels") else table.numbers()
-    if values.dtype.kind == "U" and len(values) == n_rows + 1 and not (values[1:] == values[0]).all(1).any():
+    values = _values(table)
+    if values.dtype.kind in "UO" and len(values) == n_rows + 1 and not (values[1:] == values[0]).all(1).any():
         table.drop_header()
         values = values[1:]
     if len(values) != n_rows:
         raise table.error(n_rows, f"the file has {len(values)} rows, but {reason}. Is one of them cut short?")
-    return values.astype(str) if values.dtype.kind == "f" and kind.endswith("labels") else values
+    return values.astype(str) if values.dtype.kind == "f" and table.kind.endswith("labels") else values
 
 
-def _targets(table: Table, kind: str, indicator: Table) -> Array:
-    values = table.labels() if kind == "graph_labels" else table.numbers()
-    if values.dtype.kind == "U" and len(values) > 1 and not (values[1:] == values[0]).all(1).any():
-        if set(np.char.lower(values[0])) & _HEADERS:
+def _targets(table: Table, indicator: Table) -> Array:
+    values = _values(table)
+    if values.dtype.kind in "UO" and len(values) > 1 and not (values[1:] == values[0]).all(1).any():
+        if {word.lower() for word in values[0]} & _HEADERS:
             table.drop_header()
             values = values[1:]
         elif len(values) > indicator.numbers().max(initial=0):
@@ -43,6 +51,30 @@ def _targets(table: Table, kind: str, indicator: Table) -> Array:
     if not len(values):
         raise table.error(0, "the file is empty. It needs one line per graph.")
     return values[:, 0] if values.shape[1] == 1 else values
+
+
+def _check_numbering(table: Table, ends: Array, graph_of: Array, n_nodes: Array) -> None:
+    """Refuse edges between graphs, and nodes that are numbered within each graph and not throughout."""
+    crossing = np.flatnonzero(graph_of[ends[:, 0]] != graph_of[ends[:, 1]])
+    advice = "Number the nodes of all graphs in one run, by their lines in the graph indicator."
+    if (
+        len(ends)
+        and ends.max() < n_nodes.max()
+        and (n_nodes[graph_of[: ends.max() + 1].max() + 1 :] > 1).any()
+    ):
+        repeats = np.setdiff1d(np.arange(len(ends)), np.unique(ends, axis=0, return_index=True)[1])
+        if len(wrong := np.union1d(crossing, repeats)):
+            raise table.error(int(wrong[0]), f"the node ids seem to start again in each graph. {advice}")
+        warnings.warn(
+            f"{table.name} names no node beyond {ends.max() + 1}, so later graphs have no edges. Do the ids "
+            f"start again in each graph? {advice}",
+            stacklevel=3,
+        )
+    if len(crossing):
+        first, second = graph_of[ends[crossing[0]]] + 1
+        raise table.error(
+            int(crossing[0]), f"the edge joins graph {first} to graph {second}. Correct or remove it."
+        )
 
 
 def _check_complete(table: Table, ends: Array, graph_of: Array, n_nodes: Array) -> None:
@@ -70,6 +102,7 @@ def load_tudataset(
     return_X_y: bool = False,
     target: str = "auto",
     max_bytes: int = MAX_BYTES,
+    skip: str | Sequence[str] = (),
 ) -> Any:
     """Read a data set in the TU Dortmund text format.
 
@@ -81,11 +114,15 @@ def load_tudataset(
     path : path
         A zip, which is read in place, or a folder.
     return_X_y : bool
+        Return the pair of graphs and targets in place of a Bunch.
     target : {"auto", "labels", "attributes"}
         Take the target from ``NAME_graph_labels.txt``, or a regression target from
         ``NAME_graph_attributes.txt``. "auto" prefers the labels.
     max_bytes : int
         Refuse, before reading, files that are larger than this together when unpacked.
+    skip : str or list of str
+        Files to leave unread: "node_labels", "node_attributes", "edge_labels" or
+        "edge_attributes". The node labels of a temporal data set need this.
 
     Returns
     -------
@@ -94,23 +131,20 @@ def load_tudataset(
     """
     check_option("target", target, ("auto", "labels", "attributes"))
     name, files = read_files(Path(path).expanduser(), check_int("max_bytes", max_bytes))
+    for key in [skip] if isinstance(skip, str) else skip:
+        files.pop(check_option("skip", key, SKIPPABLE), None)
     kinds = ["graph_labels", "graph_attributes"] if target == "auto" else [f"graph_{target}"]
     kind = next((kind for kind in kinds if kind in files), None)
     if kind is None:
         raise ValueError(f"{path} has no file {name}_{kinds[0]}.txt, which gives the targets.")
-    labels, indicator, edges = (Table(*files.pop(key)) for key in (kind, "graph_indicator", "A"))
+    labels, indicator, edges = (Table(key, *files.pop(key)) for key in (kind, "graph_indicator", "A"))
 
-    y = _targets(labels, kind, indicator)
+    y = _targets(labels, indicator)
     graph_of = indicator.ids(1, len(y), f"{labels.name} has {len(y)} graphs")[:, 0]
     node_count = f"{indicator.name} has {len(graph_of)} nodes"
     ends = edges.ids(2, len(graph_of), node_count)
-    edge_graph = graph_of[ends[:, 0]]
-    if len(crossing := np.flatnonzero(edge_graph != graph_of[ends[:, 1]])):
-        first, second = graph_of[ends[crossing[0]]] + 1
-        raise edges.error(
-            int(crossing[0]), f"the edge joins graph {first} to graph {second}. Correct or remove it."
-        )
     n_nodes = np.bincount(graph_of, minlength=len(y))
+    _check_numbering(edges, ends, graph_of, n_nodes)
     _check_complete(edges, ends, graph_of, n_nodes)
     if not n_nodes[-1]:
         warnings.warn(
@@ -124,10 +158,10 @@ def load_tudataset(
     number[order] = np.arange(len(order)) - to_offsets(n_nodes)[graph_of[order]]
     fields: dict[str, Any] = {}
     for key in files.keys() & {"node_labels", "node_attributes"}:
-        fields[key] = _column(Table(*files[key]), key, len(order), node_count)[order]
+        fields[key] = _column(Table(key, *files[key]), len(order), node_count)[order]
     for key in files.keys() & {"edge_labels", "edge_attributes"}:
-        fields[key] = _column(Table(*files[key]), key, len(ends), f"{edges.name} has {len(ends)}")
+        fields[key] = _column(Table(key, *files[key]), len(ends), f"{edges.name} has {len(ends)}")
     graphs = Graphs._checked(
-        assemble(n_nodes, edge_graph, number[ends], **{k: v for k, v in fields.items() if len(v)})
+        assemble(n_nodes, graph_of[ends[:, 0]], number[ends], **{k: v for k, v in fields.items() if len(v)})
     )
     return (graphs, y) if return_X_y else Bunch(data=graphs, target=y, name=name)

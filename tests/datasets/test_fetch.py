@@ -2,6 +2,7 @@ import io
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,6 +20,7 @@ def archive():
 def server(monkeypatch):
     """Answers each request with the next entry of ``script``."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     script, done = [], threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -52,6 +54,14 @@ def test_retries_and_then_uses_the_cache(server, tmp_path, monkeypatch):
     for _ in range(2):
         assert fetch_tudataset("T", base_url=url).target.tolist() == [7]
     assert not script and [path.name for path in (tmp_path / "new").iterdir()] == ["T.zip"]
+
+
+def test_a_mirror_in_a_folder_and_the_usual_permissions(tmp_path):
+    (original := tmp_path / "T.zip").write_bytes(archive())
+    assert fetch_tudataset("T", data_home=tmp_path / "cache", base_url=tmp_path.as_uri()).target.tolist() == [
+        7
+    ]
+    assert (tmp_path / "cache/T.zip").stat().st_mode == original.stat().st_mode
 
 
 @pytest.mark.parametrize(

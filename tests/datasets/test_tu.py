@@ -110,7 +110,7 @@ def test_regression_targets_unsorted_nodes_and_tiny_files(tmp_path):
     folder = write(tmp_path / "a", graph_attributes="0.5\n1\n-2\n3e2\n")
     assert load_tudataset(folder, target="attributes").target.tolist() == [0.5, 1, -2, 300]
     assert load_tudataset(
-        write(tmp_path / "b", graph_labels=None, graph_attributes="1,2\n" * 4)
+        write(tmp_path / "b", graph_labels=None, graph_attributes="1, 2\n" * 4)
     ).target.shape == (4, 2)
     bare = {"node_attributes": None, "graph_labels": "0\n1"}
     X = load_tudataset(
@@ -144,12 +144,47 @@ def test_regression_targets_unsorted_nodes_and_tiny_files(tmp_path):
         ("graph_labels", "outcome\na\nb\na\nb\n", "line 1.*may be a header"),
         ("graph_labels", None, "no file T_graph_labels.txt"),
         ("node_labels", "0\n1\n", "T_node_labels.txt, line 2.*cut short"),
+        ("node_attributes", "1,5\n" * 7, "T_node_attributes.txt, line 1.*decimal comma"),
+        ("node_attributes", "mass\n2\n" + "-1,25\n" * 6, "line 3.*decimal comma"),
+        ("graph_labels", "1,5\n2,5\n1,5\n2,0\n", "line 1.*decimal comma"),
+        ("graph_labels", "yes\nno\nNA\nyes\n", "line 3.*missing"),
+        ("graph_labels", "NA\n0\n1\n1\n", "line 1.*missing"),
+        ("node_labels", "1\n" + "NA\n" * 6, "T_node_labels.txt, line 2.*missing"),
+        ("graph_labels", "0,1\n1,1\n2,0\n3,1\n", "line 1.*saved index"),
+        ("graph_labels", "id;label\n1;a\n2;b\n3;a\n4;b\n", "line 2.*saved index"),
+        ("graph_labels", ",label\n7,a\n2,b\n5,a\n0,b\n", "line 1.*saved index"),
+        ("node_attributes", "".join(f"{i}, 0.5\n" for i in range(7)), "line 1.*saved index"),
+        ("A", "0,1,2\n1,2,3\n2,5,7\n", "T_A.txt, line 1.*saved index"),
+        ("A", "1, 2\n2, 3\n1, 2\n", "T_A.txt, line 3.*start again in each graph"),
+        ("node_labels", "0, 0\n0, 0, 12, 1\n" + "0, 1\n" * 5, "line 2.*temporal.*skip='node_labels'"),
         ("node_attributes", "1\n" * 6 + "inf\n", "T_node_attributes.txt, line 7.*finite"),
     ],
 )
 def test_faults_name_the_file_the_line_and_the_cause(tmp_path, kind, text, message):
     with pytest.raises(ValueError, match=message):
         load_tudataset(write(tmp_path, **{kind: text}))
+
+
+def test_ids_that_may_count_within_each_graph(tmp_path):
+    with pytest.warns(UserWarning, match="start again in each graph"):
+        load_tudataset(write(tmp_path, A="1, 2\n2, 3\n1, 3\n"))
+    with pytest.raises(ValueError, match="line 2.*start again in each graph"):
+        load_tudataset(write(tmp_path, A="1, 2\n2, 3\n", graph_indicator="1\n1\n2\n2\n2\n4\n4\n"))
+
+
+def test_a_file_can_be_skipped(tmp_path):
+    folder = write(tmp_path, node_labels="0, 0\n0, 0, 12, 1\n" + "0, 1\n" * 5)
+    graphs = load_tudataset(folder, skip="node_labels").data
+    assert graphs.node_labels is None and graphs.node_attributes.shape == (7, 2)
+    assert load_tudataset(folder, skip=["node_labels", "node_attributes"]).data.node_attributes is None
+    with pytest.raises(ValueError, match="Unknown skip='A'"):
+        load_tudataset(folder, skip="A")
+
+
+def test_sodium_and_long_words_are_node_labels(tmp_path):
+    words = ["NA", "CL", "x" * 2000, "C", "C", "C", "C"]
+    labels = load_tudataset(write(tmp_path, node_labels="\n".join(words))).data.node_labels
+    assert labels.ravel().tolist() == words and labels.nbytes < 100
 
 
 def test_a_numeric_header_cannot_shift_the_labels_unnoticed(tmp_path):

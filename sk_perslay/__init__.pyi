@@ -5,6 +5,7 @@ from . import plotting as plotting
 from .bounds import Bound as Bound
 from .bounds import InvalidBoundWarning as InvalidBoundWarning
 from .bounds import VacuousBoundWarning as VacuousBoundWarning
+from .certificates import certify as certify
 from .compose import ChannelUnion as ChannelUnion
 from .compose import make_graph_classifier as make_graph_classifier
 from .compose import make_paper_classifier as make_paper_classifier
@@ -31,6 +32,7 @@ from .inspection import Explanation as Explanation
 from .inspection import explain_prediction as explain_prediction
 from .model_selection import BoundTracker as BoundTracker
 from .model_selection import CertifiedClassifier as CertifiedClassifier
+from .model_selection import CertifiedSearchCV as CertifiedSearchCV
 from .model_selection import GeneralizationBoundScorer as GeneralizationBoundScorer
 from .model_selection import TightestBound as TightestBound
 from .model_selection import TrainOnAll as TrainOnAll

@@ -1,16 +1,18 @@
 """Let the output of a step say which steps made it, so that a bound can tell when they have changed."""
 
-import copy
 import inspect
 import re
+import weakref
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from .state import Stored
-
 # These arguments govern how fast or how loudly an answer comes, and never what it is.
-IDLE_ARGUMENTS = frozenset({"n_jobs", "verbose", "memory"})
+IDLE_ARGUMENTS = frozenset({"n_jobs", "verbose", "memory", "device", "n_threads"})
+
+# By id, since an array takes no attribute. An entry lives as long as its object.
+_recipes: dict[int, list[str]] = {}
 
 
 def describe(value: Any) -> str:
@@ -38,9 +40,15 @@ def describe(value: Any) -> str:
     return getattr(value, "__qualname__", None) or re.sub(r" at 0x\w+", "", repr(value))
 
 
+def recipe_of(X: Any) -> list[str]:
+    """Describe the steps whose ``fit_transform`` made this very object. A copy or a part has none."""
+    return _recipes.get(id(X), [])
+
+
 def stamped(output: Any, X: Any, step: Any) -> Any:
-    """Return what ``step.fit_transform(X)`` made, with the step added to the recipe of ``X``."""
-    if isinstance(output, Stored):
-        output = copy.copy(output) if output is X else output
-        output._recipe = (*getattr(X, "_recipe", ()), describe(step))  # type: ignore[attr-defined]
+    """Note that ``step.fit_transform(X)`` made ``output``, and with which arguments. Return ``output``."""
+    step._fitted_as = describe(step)
+    with suppress(TypeError):  # A list has no weak reference.
+        weakref.finalize(output, _recipes.pop, id(output), None)
+        _recipes[id(output)] = [*recipe_of(X), step._fitted_as]
     return output

@@ -43,6 +43,17 @@ def clopper_pearson(*, errors: int, n: int, delta: float) -> float:
     return 1.0 if errors == n else float(betainccinv(errors + 1, n - errors, delta))
 
 
+def hoeffding_bentkus(*, risk: float, n: int, delta: float) -> float:
+    """Bound the mean of a loss in [0, 1], whose average over ``n`` independent draws was ``risk``.
+
+    This is the largest p with ``min(exp(-n kl(risk || p)), e P(Binomial(n, p) <= ceil(n risk))) >= delta``.
+    Both tails fall as p grows, so it is the smaller of their two inverses.
+    """
+    # The slack keeps a whole number from being rounded up for the last bit of a sum.
+    bentkus = clopper_pearson(errors=math.ceil(n * risk - 1e-9), n=n, delta=delta / math.e)
+    return min(kl_inverse(risk, -math.log(delta) / n), bentkus)
+
+
 def gibbs_bound(
     *,
     mc_error: float,

@@ -1,4 +1,4 @@
-"""Remember which samples a fit saw, in 16 bytes each, so that a certificate can recognise them."""
+"""Remember which samples a fit saw, in 17 bytes each, so that a certificate can recognise them."""
 
 import warnings
 import zlib
@@ -6,12 +6,15 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
 
 from .._core.arrays import Array
 from .._core.hashing import hash_rows
+from .._core.recipe import recipe_of
 from ._diagrams import Diagram, Diagrams, as_diagrams
+from ._filtrations import Filtrations
 from ._graph_input import as_graphs
 from ._graphs import Graphs
 
@@ -23,7 +26,7 @@ def seen_in(X: Any, before: Seen | None = None) -> Seen:
 
     Parameters
     ----------
-    X : Graphs, Diagrams, a list of their items, a table with a column of graphs, or a matrix
+    X : a container, a list of graphs or diagrams, a table with a column of graphs, or a matrix
         Of anything else nothing is remembered.
     before : dict, optional
         The record of the earlier fits of a model that is trained on further.
@@ -38,20 +41,21 @@ def seen_in(X: Any, before: Seen | None = None) -> Seen:
     samples = _recognised(X)
     contents = _contents(samples)
     seen = {"contents": contents, "ids": np.zeros_like(contents), "named": np.zeros(len(contents), bool)}
-    if (ids := getattr(samples, "ids", None)) is not None:
+    if (ids := getattr(getattr(samples, "graphs", samples), "ids", None)) is not None:
         texts = np.array([str(value).removesuffix(".0") for value in ids.tolist()], dtype=str)
         seen.update(ids=hash_rows(texts[:, None]), named=~np.char.isdigit(texts))
     if before is not None:
-        new = ~np.isin(contents + seen["ids"], before["contents"] + before["ids"])
-        seen = {key: np.concatenate([before[key], values[new]]) for key, values in seen.items()}
-    return {**seen, "recipe": list(getattr(X, "_recipe", ()))}
+        again = np.isin(contents + seen["ids"], before["contents"] + before["ids"]).all()
+        seen = {key: before[key] if again else np.append(before[key], new) for key, new in seen.items()}
+    return {**seen, "recipe": recipe_of(X)}
 
 
 def _recognised(X: Any) -> Any:
-    """Return ``X`` as Graphs, Diagrams or a matrix of numbers, or None."""
-    if isinstance(X, Graphs | Diagrams) or sp.issparse(X):
+    """Return ``X`` as one of our containers or a matrix of numbers, or None."""
+    if isinstance(X, Graphs | Filtrations | Diagrams) or sp.issparse(X):
         return X
-    candidates = [X[name] for name in X.columns] if hasattr(X, "columns") else [X]
+    table = nw.from_native(X, eager_only=True, pass_through=True)
+    candidates = list(table.iter_columns()) if isinstance(table, nw.DataFrame) else [X]
     # Whatever is wrong with X is for the model to say, which may well take what we cannot read.
     with warnings.catch_warnings(action="ignore"):
         for items in candidates:
@@ -78,10 +82,13 @@ def _contents(samples: Any) -> Array:
         fields = [(values, samples.node_offsets) for values in nodes if values is not None]
         fields += [(values, samples.edge_offsets) for values in edges if values is not None]
         return _hashed([*fields, *_rows(samples.n_nodes)])
+    if isinstance(samples, Filtrations):
+        graphs = samples.graphs
+        values = [(samples.values, graphs.node_offsets), (samples.edge_values, graphs.edge_offsets)]
+        return _contents(graphs) + _hashed(values)
     if isinstance(samples, Diagrams):
         points = [(samples.points, samples.offsets[:: len(samples.channels)])] if samples.channels else []
-        features = samples._feature_matrix if hasattr(samples, "_feature_matrix") else samples.features
-        return _hashed([*points, *_rows(samples.n_points), *_rows(features)])
+        return _hashed([*points, *_rows(samples.n_points), *_rows(samples._feature_matrix)])
     return _hashed(_rows(samples)) if getattr(samples, "ndim", 0) else np.empty(0, np.uint64)
 
 
@@ -97,6 +104,6 @@ def _hashed(fields: Iterable[tuple[Array, Array]]) -> Array:
     total: Any = np.uint64(0)
     for values, offsets in fields:
         flat = np.ascontiguousarray(values if values.dtype.kind in "fiub" else hash_rows(values))
-        sums = [zlib.crc32(flat[start:stop]) for start, stop in pairwise(offsets.tolist())]
+        sums = [zlib.crc32(flat[start:stop].data) for start, stop in pairwise(offsets.tolist())]
         total = total * np.uint64(0x100000001B3) + np.array(sums, dtype=np.uint64)
     return total

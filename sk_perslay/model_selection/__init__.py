@@ -1,7 +1,7 @@
-"""Bounds for fitted models, and the tools that choose a model by them."""
+"""The tools that choose a model by its bound."""
 
-from ._bound import generalization_bound
-from ._certified import CertifiedClassifier, certified_search
+from ..certificates import CertifiedClassifier, generalization_bound
+from ._certified_search import CertifiedSearchCV, certified_search
 from ._dask import on_dask
 from ._scorer import GeneralizationBoundScorer
 from ._search import TightestBound, TrainOnAll
@@ -10,6 +10,7 @@ from ._tracker import BoundTracker
 __all__ = [
     "BoundTracker",
     "CertifiedClassifier",
+    "CertifiedSearchCV",
     "GeneralizationBoundScorer",
     "TightestBound",
     "TrainOnAll",

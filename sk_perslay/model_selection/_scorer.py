@@ -8,7 +8,8 @@ from typing import Any
 from .._core.checks import check_int, check_option, check_real
 from .._core.state import Stored, public
 from ..bounds import InvalidBoundWarning, VacuousBoundWarning
-from ._bound import KINDS, generalization_bound
+from ..certificates._bound import KINDS, generalization_bound
+from ..certificates._metrics import METRICS
 
 # A search resets Python's own memory of warnings, and sends copies of its scorer to workers.
 _warned: set[tuple[str, type[Warning]]] = set()
@@ -31,19 +32,23 @@ class GeneralizationBoundScorer(Stored):
     n_candidates : int, optional
         How many models are compared, such as ``len(ParameterGrid(grid))``. A scorer cannot see
         the grid, so the kinds that can be valid require it.
-    assume_fixed_input : bool
-        As in `generalization_bound`.
+    assume_fixed_input, metric, pos_label
+        As in `generalization_bound`. By default a certificate is of the model's own metric.
     """
 
     kind: str = "theorem1"
     delta: float = field(default=0.05, kw_only=True)
     n_candidates: int | None = field(default=None, kw_only=True)
     assume_fixed_input: bool = field(default=False, kw_only=True)
+    metric: str | None = field(default=None, kw_only=True)
+    pos_label: Any = field(default=None, kw_only=True)
     _token: str = field(init=False, repr=False, compare=False, default_factory=lambda: uuid.uuid4().hex)
 
     def __post_init__(self) -> None:
         check_option("kind", self.kind, KINDS)
         check_real("delta", self.delta, 0, 1, "()")
+        if self.metric is not None:
+            check_option("metric", self.metric, METRICS if self.kind == "certificate" else ("accuracy",))
         if self.n_candidates is not None:
             check_int("n_candidates", self.n_candidates)
         elif self.kind != "theorem1":
@@ -65,8 +70,16 @@ class GeneralizationBoundScorer(Stored):
             delta=self.delta,
             n_candidates=self.n_candidates or 1,
             assume_fixed_input=self.assume_fixed_input,
+            metric=self.metric,
+            pos_label=self.pos_label,
         )
-        if bound.log_raw >= 0:
+        if bound.log_raw >= 0 and self.kind == "certificate":
+            self._warn_once(
+                VacuousBoundWarning,
+                f"A certificate of {bound.metric} is vacuous: the model got none of the graphs that it "
+                "counts right, or there were none.",
+            )
+        elif bound.log_raw >= 0:
             self._warn_once(
                 VacuousBoundWarning,
                 f"The {self.kind!r} bound is vacuous ({bound.raw:.3g}, where 1 is trivial). Used alone "

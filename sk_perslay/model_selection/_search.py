@@ -22,7 +22,14 @@ class TrainOnAll(Stored, BaseCrossValidator):
     """
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
-        """Yield all indices, twice."""
+        """Yield all indices, twice. Groups cannot be honoured, and void the search's bound."""
+        if groups is not None:
+            self._was_given_groups = True
+            warnings.warn(
+                "TrainOnAll ignores groups, and a search gives them to nothing else. For a bound that "
+                "counts them use certified_search, or pass them to a CertifiedClassifier as sample_groups.",
+                stacklevel=2,
+            )
         n_samples = X.shape[0] if hasattr(X, "shape") else len(X)
         yield np.arange(n_samples), np.arange(n_samples)
 
@@ -36,7 +43,7 @@ class TrainOnAll(Stored, BaseCrossValidator):
 class TightestBound(Stored):
     """For ``refit=``: choose the best bound among the candidates that predict about as well as the best.
 
-    With this rule ``search.score`` raises `KeyError`; use ``search.best_estimator_.score``.
+    ``search.score``, and so ``cross_val_score`` of the search, reports ``metric``.
 
     Parameters
     ----------
@@ -53,6 +60,13 @@ class TightestBound(Stored):
 
     def __post_init__(self) -> None:
         check_real("n_se", self.n_se)
+
+    # A search scores with ``scorer_[refit]``, so this rule must find its metric in a dict.
+    def __hash__(self) -> int:
+        return hash(self.metric)
+
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == vars(other) if isinstance(other, TightestBound) else self.metric == other
 
     def __call__(self, cv_results: dict[str, Any]) -> int:
         """Return the index of the chosen candidate."""

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import close, oracle_cases, random_diagrams, small_classifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import sk_perslay as skp
@@ -82,8 +82,15 @@ def test_the_bound_is_about_the_training_fold(generated):
     assert search.cv_results_["mean_test_m"].tolist() == [150, 150]
     assert search.cv_results_["mean_test_bound"].argmax() == 0  # The crushed model has the better bound.
     assert search.best_index_ == 1
-    with pytest.raises(KeyError):
-        search.score(X, y)
+    assert search.score(X, y) == search.best_estimator_.score(X, y)
+
+
+def test_a_search_with_tightest_bound_can_be_cross_validated():
+    X, y = random_diagrams()
+    scoring = {"bound": skp.GeneralizationBoundScorer(), "accuracy": "accuracy"}
+    search = GridSearchCV(small_classifier(), {}, scoring=scoring, refit=skp.TightestBound(), cv=2)
+    expected = cross_val_score(search, X, y, cv=2, scoring="accuracy")
+    assert cross_val_score(search, X, y, cv=2).tolist() == expected.tolist()
 
 
 def test_the_scorer_recomputes_for_its_own_delta_and_count():

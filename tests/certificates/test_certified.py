@@ -5,17 +5,19 @@ import pytest
 from helpers import close, diagrams_of, random_diagrams, small_classifier
 from scipy.stats import beta, norm
 from sklearn.base import clone
+from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 from sklearn.utils import get_tags
 
 import sk_perslay as skp
+from sk_perslay.certificates._posterior import divergence, draw_classes
 from sk_perslay.datasets import make_graph_classification
-from sk_perslay.model_selection._posterior import divergence, draw_classes
 
 METHODS = ["holdout", "pac-bayes"]
 
@@ -159,3 +161,48 @@ def test_a_class_that_the_prior_part_lacks_counts_as_an_error(method):
 def test_bad_arguments(estimator, params, message):
     with pytest.raises((TypeError, ValueError), match=message):
         skp.CertifiedClassifier(estimator, **params).fit(*random_diagrams())
+
+
+def test_each_text_says_which_figure_to_quote():
+    X, y = make_classification(200, random_state=0)
+    certified = skp.CertifiedClassifier(LogisticRegression(), random_state=0)
+    search = GridSearchCV(certified, {"estimator__C": [0.1, 1]}, cv=2).fit(X, y)
+    assert "quote generalization_bound" in " ".join(repr(search.best_estimator_.certificate_).split())
+    assert "quote" not in repr(skp.generalization_bound(search, kind="certificate"))
+
+
+def test_a_grid_that_grew_after_certified_search_is_paid_for():
+    search = skp.certified_search(LogisticRegression(), {"C": [1]})
+    search.set_params(param_grid={"estimator__C": [1, 2, 3]}).fit(*make_classification(random_state=0))
+    assert search.best_estimator_.certificate_.n_candidates == 3
+
+
+def test_a_tuned_threshold_is_no_search():
+    X, y = make_classification(200, random_state=0)
+    inside = skp.CertifiedClassifier(TunedThresholdClassifierCV(LogisticRegression()), random_state=0)
+    assert skp.generalization_bound(inside.fit(X, y), kind="certificate").valid
+    around = TunedThresholdClassifierCV(skp.CertifiedClassifier(LogisticRegression())).fit(X, y)
+    with pytest.raises(TypeError, match="got TunedThresholdClassifierCV. Wrap the whole"):
+        skp.generalization_bound(around, kind="certificate")
+    with pytest.raises(TypeError, match="got TunedThresholdClassifierCV"):
+        skp.CertifiedClassifier(TunedThresholdClassifierCV(small_classifier()), method="pac-bayes").fit(X, y)
+
+
+def test_a_precomputed_kernel():
+    X, y = make_classification(200, random_state=0)
+    linear, model = (
+        skp.CertifiedClassifier(SVC(kernel=k), random_state=0) for k in ("linear", "precomputed")
+    )
+    assert model.fit(X @ X.T, y).certificate_ == linear.fit(X, y).certificate_
+    np.testing.assert_allclose(model.decision_function(-X @ X.T), linear.decision_function(-X), atol=0.02)
+    assert cross_val_score(model, X @ X.T, y).tolist() == cross_val_score(linear, X, y).tolist()
+    with pytest.raises(ValueError, match="a column for each sample of fit"):
+        model.fit(X, y)
+
+
+@pytest.mark.parametrize(("params", "groups"), [({"metric": "recall"}, None), ({}, range(40))])
+def test_pac_bayes_refuses_what_it_does_not_cover(params, groups):
+    with pytest.raises(ValueError, match="Use 'holdout'"):
+        skp.CertifiedClassifier(small_classifier(), method="pac-bayes", **params).fit(
+            *random_diagrams(), groups
+        )

@@ -1,0 +1,150 @@
+"""Read the labels and groups of held-out graphs, and a model's answers for one of its targets."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from sklearn.utils.multiclass import check_classification_targets
+
+from .._core.arrays import Array
+from ..estimators._task import _known_values
+from ._audit import unwrap
+from ._metrics import Outcomes
+
+PASS_GROUPS = (
+    "Pass groups that hold the related graphs together, such as X.ids. If ids repeat only because "
+    "several tables count from 1, pass groups=range(len(X))."
+)
+
+
+def read_groups(groups: Any, n_samples: int) -> Array | None:
+    """Number the groups in the order in which they first appear."""
+    if groups is None:
+        return None
+    if (shape := np.shape(groups)) not in ((n_samples,), (n_samples, 1)):
+        raise ValueError(
+            f"groups needs one number or name for each of {n_samples} samples; got the shape {shape}."
+        )
+    ((known, names),) = _known_values(groups)
+    if not known.all():
+        raise ValueError(
+            f"groups[{known.argmin()}] is missing. Give a graph that stands alone a group of its own."
+        )
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names.tolist()])
+
+
+def column_names(y: Any) -> list[str]:
+    return list(map(str, getattr(y, "columns", ())))
+
+
+def _place(target: Any, names: list[str], n_targets: int, owner: str) -> int:
+    if isinstance(target, str) and target in names:
+        return names.index(target)
+    if isinstance(target, Integral) and not isinstance(target, bool) and 0 <= int(target) < n_targets:
+        return int(target)
+    choices = f"a position from 0 to {n_targets - 1}" + (f" or one of {names}" if names else "")
+    raise ValueError(
+        f"{owner} has {n_targets} targets, and a certificate is about one. Pass as target {choices}; "
+        f"got {target!r}."
+    )
+
+
+def read_labels_of(y: Any, target: Any) -> tuple[Array, Array]:
+    """Return the mask of the samples whose target is known, and their labels."""
+    columns = _known_values(y)
+    known, labels = columns[_place(target, column_names(y), len(columns), "y") if len(columns) > 1 else 0]
+    if not known.any():
+        raise ValueError("No held-out graph has a known label. Use more graphs.")
+    check_classification_targets(np.repeat(np.unique(labels), 20))  # Or it would warn of rare classes.
+    return known, labels
+
+
+@dataclass
+class Answers:
+    """What a fitted classifier says of X, for one of its targets.
+
+    ``column`` is None if it has but one. ``name`` is that target's name or else its position.
+    """
+
+    model: Any
+    X: Any
+    predictions: Array
+    column: int | None = None
+    name: Any = None
+
+    @classmethod
+    def collect(cls, model: Any, X: Any, y: Any, target: Any) -> "Answers":
+        predictions = np.asarray(model.predict(X))
+        predictions = predictions.reshape(len(predictions), -1)
+        n_targets, n_given = predictions.shape[1], len(_known_values(y))
+        if n_targets == 1:
+            if target is not None and n_given == 1:
+                raise ValueError(f"target={target!r}, but the model and y have only one. Leave it out.")
+            return cls(model, X, predictions[:, 0], name=target)
+        final = unwrap(model, through_certified=True).model
+        names = list(getattr(final, "target_names_", None) or ())
+        if not names and n_given == n_targets:
+            names = column_names(y)
+        column = _place(target, names, n_targets, "The model")
+        name = names[column] if names else column
+        if n_given not in (1, n_targets) and not (names and column_names(y)):
+            raise ValueError(f"y has {n_given} columns, and the model {n_targets} targets. Pass all, or one.")
+        return cls(model, X, predictions[:, column], column, name)
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """The model's classes, if it tells them."""
+        classes = getattr(self.model, "classes_", None)
+        if self.column is not None and classes is not None:  # With 0/1 targets, some models list the targets.
+            classes = classes[self.column] if np.ndim(classes[0]) else [0, 1]
+        return None if classes is None else np.asarray(classes).tolist()
+
+    def _scores(self) -> Array:
+        """Return a column for each of the model's classes, which grows with its belief in it."""
+        methods = [name for name in ("predict_proba", "decision_function") if hasattr(self.model, name)]
+        if not methods:
+            raise TypeError(
+                "metric='roc_auc' needs predict_proba or decision_function, and "
+                f"{type(self.model).__name__} has neither."
+            )
+        # Probabilities can round to ties. Decision values do not, but of many classes they may be by pair.
+        binary = self.column is None and len(self.classes or ()) == 2
+        scores = getattr(self.model, methods[-1 if binary else 0])(self.X)
+        if self.column is not None:
+            scores = scores[self.column] if isinstance(scores, list) else np.asarray(scores)[:, self.column]
+        scores = np.asarray(scores, dtype=np.float64).reshape(len(self.predictions), -1)
+        return np.hstack([-scores, scores]) if scores.shape[1] == 1 < len(self.classes or (0, 1)) else scores
+
+    def labels(self, y: Any) -> tuple[Array, Array]:
+        """Return the mask of the samples for which y knows this target, and their labels."""
+        known, labels = read_labels_of(
+            y, self.name if column_names(y) or self.column is None else self.column
+        )
+        if len(known) != len(self.predictions):
+            raise ValueError(
+                f"X has {len(self.predictions)} samples and y has {len(known)}. Give one label for each."
+            )
+        return known, labels
+
+    def evidence(self, y: Any, groups: Array | None, classes: list[Any], *, scored: bool) -> dict[str, Any]:
+        """Compare the answers with the known labels in y, all of which are among ``classes``."""
+        known, labels = self.labels(y)
+        places = {label: place for place, label in enumerate(classes)}
+        truth, predicted = (
+            np.array([places.get(label, -1) for label in part.tolist()])
+            for part in (labels, self.predictions[known])
+        )
+        auc = None
+        if scored:
+            columns = dict(zip(self.classes or classes, self._scores()[known].T, strict=True))
+            auc = [
+                float(roc_auc_score(truth == place, columns[label]))
+                if label in columns and 0 < (truth == place).sum() < len(truth)
+                else None
+                for label, place in places.items()
+            ]
+        outcomes = Outcomes(classes, truth, predicted, None if groups is None else groups[known], auc)
+        return {"outcomes": vars(outcomes), "target": self.name, "n_unknown": int((~known).sum())}

@@ -11,6 +11,8 @@ nav:
   - The model: model.md
   - Choosing a model: model-selection.md
   - Guarantees: guarantees.md
+  - Proofs: proofs.md
+  - Learned filtrations: learned-filtrations.md
   - Pictures: pictures.md
   - Storage: storage.md
   - Performance: performance.md

@@ -42,6 +42,8 @@ from .model_selection import on_dask as on_dask
 from .persistence import CliquePersistence as CliquePersistence
 from .persistence import FWLPersistence as FWLPersistence
 from .persistence import GraphPersistence as GraphPersistence
+from .training import DiagramDataset as DiagramDataset
+from .training import DiagramIterator as DiagramIterator
 
 __version__: str
 __all__: list[str]

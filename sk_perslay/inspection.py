@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 from ._core.arrays import Array
 from ._core.state import Stored, public
 from .certificates._audit import apply_steps, unwrap
-from .containers import Diagram, as_graphs, is_graph
+from .containers import Diagram, Diagrams, as_graphs, is_graph
 from .estimators import PerslayClassifier
+from .estimators._record import FittedNetwork
 from .nn import DiagramBatch, PerslayNetwork
 
 _PATH_STEPS = 512
@@ -86,9 +87,17 @@ def explain_prediction(estimator: Any, graph: Any) -> Explanation:
     if not is_graph(graph):
         raise TypeError(f"Pass one graph, such as X[0]; got {type(graph).__name__}.")
     check_is_fitted(found.model)
-    net, network = found.model.net_, found.model.net_.module_.eval()
-    diagrams = net.input_map.read(apply_steps(found.upstream, [graph]))
-    batch, n_pooled = net.input_map.to_batch(diagrams, net.device), network.perslay.out_features
+    record = found.model._record_
+    if not record.task.flat:
+        raise ValueError("An explanation needs a classifier with one target, and this one has several.")
+    diagrams = record.input_map.read(apply_steps(found.upstream, [graph]))
+    with record.running():
+        return _explain(record, diagrams, graph, found.model.classes_.tolist())
+
+
+def _explain(record: FittedNetwork, diagrams: Diagrams, graph: Any, classes: list[Any]) -> Explanation:
+    network = record.network.eval()
+    batch, n_pooled = record.batch(diagrams), network.perslay.out_features
 
     end = network.embed(batch).detach().double()[0]
     start = torch.zeros_like(end)
@@ -103,14 +112,13 @@ def explain_prediction(estimator: Any, graph: Any) -> Explanation:
             end - start
         )
 
-    points, kept = np.zeros(len(diagrams.points)), net.input_map.kept(diagrams)
+    points, kept = np.zeros(len(diagrams.points)), record.input_map.kept(diagrams)
     if len(batch.points):
         points[slice(None) if kept is None else kept] = _share_out(network, batch, credit[:n_pooled])
     nodes = np.zeros(as_graphs([graph]).n_nodes[0])
     if diagrams.nodes is not None:
         known = diagrams.nodes >= 0
         np.add.at(nodes, diagrams.nodes[known], np.repeat(points / known.sum(1).clip(1), known.sum(1)))
-    classes = found.model.classes_.tolist()
     return Explanation(
         label=classes[own],
         rival=classes[rival],

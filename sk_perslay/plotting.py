@@ -120,10 +120,10 @@ def plot_diagram(
 
 
 def _network_of(estimator: Any) -> Any:
-    from .certificates._audit import unwrap
+    from .certificates._audit import unwrap  # It needs torch, and the pictures of graphs do not.
 
     found = unwrap(estimator, through_certified=True)
-    if not hasattr(found.model, "net_"):
+    if not hasattr(found.model, "_record_"):
         raise TypeError(
             "This picture needs a fitted PerslayClassifier or PerslayRegressor, or a pipeline around one."
         )
@@ -143,27 +143,22 @@ def plot_centers(estimator: Any, X: Any, channel: str | int = 0, *, ax: Axes | N
     channel : name or position
     ax : Axes, optional
     """
-    import torch
-
     from .certificates._audit import apply_steps
 
     found, ax = _network_of(estimator), _axes(ax)
-    limits, network = found.model.net_.input_map, found.model.net_.module_
+    record = found.model._record_
+    limits, layer = record.input_map, record.network.perslay
     diagrams = limits.read(apply_steps(found.upstream, X))
-    c, transform = diagrams._channel_index(channel), network.perslay.transform
-    with torch.no_grad():
-        batch = limits.to_batch(diagrams, network.scale.device)
-        mine = batch.channels == c
-        points, weights = batch.points[mine].cpu().numpy(), network.perslay.weight(batch)[mine].cpu().numpy()
-        reading = (network.weights[0] * network.scale).norm(dim=0)[: network.perslay.out_features]
-        strength = reading.view(transform.n_channels, -1, transform.n_components)[c].sum(0).cpu().numpy()
+    c = diagrams._channel_index(channel)
+    points, weights = record.weighted_points(diagrams, c)
+    strength, centers = record.center_strengths(c), layer.transform._in_plane(c)
     varies = len(weights) and np.ptp(weights) > 0
     style: dict[str, Any] = {"c": weights} if varies else {"color": "0.6"}
     x, y = (points * limits.span[c] + limits.origin[c]).T
     dots = ax.scatter(x, y, s=6, alpha=0.5, lw=0, label="points", **style)
     if varies:
         ax.figure.colorbar(dots, ax=ax, label="point weight")
-    if (centers := transform._in_plane(c)) is not None:
+    if centers is not None:
         area = 10 + 150 * strength / max(strength.max(), 1e-30)
         x, y = (centers * limits.span[c] + limits.origin[c]).T
         ax.scatter(x, y, s=area, facecolors="none", edgecolors="C3", label="centres")

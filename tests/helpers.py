@@ -7,6 +7,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+from skorch.callbacks import Callback
 
 import sk_perslay as skp
 from sk_perslay.datasets import load_tudataset
@@ -94,3 +95,10 @@ def small_classifier(**params):
         "random_state": 0,
     }
     return skp.PerslayClassifier(**{**defaults, "device": "cpu", **params})
+
+
+class Watcher(Callback):
+    """Watching batches makes skorch's own loop and torch's autograd run."""
+
+    def on_batch_end(self, net, **kwargs):
+        pass

@@ -1,6 +1,7 @@
 """What can be seen only from outside a process: imports, the cache of compiled code, and Ctrl-C."""
 
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from helpers import random_diagrams, small_classifier
 
 import sk_perslay as skp
 
@@ -36,7 +38,7 @@ def test_kernels_run_where_the_install_folder_cannot_be_written(tmp_path, has_us
     package = tmp_path / "sk_perslay"
     shutil.copytree(Path(skp.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     # A file in the place of the folder stops the superuser too, which permissions would not.
-    for folder in [package, *filter(Path.is_dir, package.iterdir())]:
+    for folder in [package, *filter(Path.is_dir, package.rglob("*"))]:
         (folder / "__pycache__").touch()
     (tmp_path / "home").mkdir() if has_user_cache else (tmp_path / "home").touch()
     environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
@@ -66,3 +68,35 @@ step.transform(graphs)"""
             assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
         finally:
             process.kill()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
+def test_a_forked_worker_predicts_whatever_the_parent_was_doing(tmp_path):
+    X, y = random_diagrams()
+    models = [
+        small_classifier(width=512, max_epochs=1, n_threads=n, reg_lambda=1e-9).fit(X, y) for n in (1, 2)
+    ]
+    (tmp_path / "stored").write_bytes(pickle.dumps((models, X)))
+    code = """
+import multiprocessing, pickle, threading, torch
+from sk_perslay._core import parallel
+from sk_perslay.training import _runtime
+torch.set_num_threads(2)
+models, X = pickle.load(open("stored", "rb"))
+expected = [model.predict(X).tolist() for model in models]
+torch.ones(10**6).sum()  # OpenMP's threads now run.
+
+def hold():
+    with parallel._lock, _runtime._process.threads_lock, _runtime._process.random_lock:
+        held.set()
+        forked.wait()
+
+held, forked = threading.Event(), threading.Event()
+threading.Thread(target=hold).start()
+held.wait()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    forked.set()
+    print([pool.apply_async(model.predict, [X]).get(120).tolist() for model in models] == expected)"""
+    environment = {key: value for key, value in os.environ.items() if not key.endswith("_NUM_THREADS")}
+    environment["PYTHONPATH"] = str(Path(skp.__file__).parents[1])
+    assert run(code, cwd=tmp_path, env=environment) == ["True"]

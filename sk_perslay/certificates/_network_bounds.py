@@ -10,10 +10,9 @@ from ..bounds._paper import theorem1
 from ..bounds._records import Network
 from ..bounds._rigorous import rigorous
 from ..estimators import PerslayClassifier
-from ..estimators._classifier import fingerprint
 from ..estimators._embedding import has_placed_centers
-from ..estimators._net import PerslayNet
-from ..nn._describe import describe
+from ..estimators._record import FittedNetwork
+from ..nn._stock import is_altered
 
 _PREDICTOR = "this network"
 _NO_GUARANTEE = (
@@ -22,9 +21,9 @@ _NO_GUARANTEE = (
 )
 
 
-def _described(net: PerslayNet, kind: str) -> Network:
+def _described(record: FittedNetwork, kind: str) -> Network:
     try:
-        return net.describe()
+        return record.describe()
     except NotImplementedError as error:
         raise ValueError(
             f"The {kind!r} bound does not cover {error}. It covers the transforms gaussian, tent, triangle, "
@@ -33,11 +32,11 @@ def _described(net: PerslayNet, kind: str) -> Network:
         ) from None
 
 
-def theorem1_bound(net: PerslayNet, margins: Array, delta: float, n_candidates: int) -> Bound:
-    gamma = net.settings["gamma"]
+def theorem1_bound(record: FittedNetwork, margins: Array, delta: float, n_candidates: int) -> Bound:
+    gamma = record.settings.gamma
     loss, m = margin_loss(margins, gamma), len(margins)
     log_raw, terms = theorem1(
-        _described(net, "theorem1"), loss=loss, m=m, gamma=gamma, delta=delta / n_candidates
+        _described(record, "theorem1"), loss=loss, m=m, gamma=gamma, delta=delta / n_candidates
     )
     value = math.exp(min(log_raw, 0))
     return Bound(
@@ -45,22 +44,19 @@ def theorem1_bound(net: PerslayNet, margins: Array, delta: float, n_candidates: 
     )
 
 
-def _seen_in_sample(net: PerslayNet) -> list[str]:
+def _seen_in_sample(record: FittedNetwork) -> list[str]:
     """List what was fitted before training on the very sample that the bound counts."""
-    settings, limits = net.settings, net.input_map
-    if settings["prior_fraction"] > 0:
+    settings, limits = record.settings, record.input_map
+    if settings.prior_fraction > 0:
         return []
-    unlimited = np.full(len(limits.channels), np.inf)
     with np.errstate(invalid="ignore"):
-        channels = describe(
-            net.module_, unlimited, unlimited, limits.feature_low, limits.feature_high
-        ).channels
+        channels = record.describe(unlimited=True).channels
     sizes = [[*c.transform.ranges, c.transform.lipschitz, c.weight.sup, c.weight.lipschitz] for c in channels]
-    placed = settings["init"] == "kmeans" and has_placed_centers(net.module_.perslay.transform)
+    placed = settings.init == "kmeans" and has_placed_centers(record.network.perslay.transform)
     faults = [
-        (settings["scale_diagrams"], "The scaling of the diagrams was", "scale_diagrams=False"),
+        (settings.scale_diagrams, "The scaling of the diagrams was", "scale_diagrams=False"),
         (placed, "The centres were", "init='grid'"),
-        (settings["standardize"], "The standardisation was", "standardize=False"),
+        (settings.standardize, "The standardisation was", "standardize=False"),
         (not np.isfinite(sizes).all(), "The largest coordinate was", "the Gaussian with a constant weight"),
         (
             any(math.isinf(c.pooling.A1) for c in channels),
@@ -80,20 +76,28 @@ def network_bound(
     model: PerslayClassifier, kind: str, delta: float, n_candidates: int, reasons: list[str]
 ) -> Bound:
     """Bound a fitted classifier from what its fit recorded. ``reasons`` are the faults of its input."""
-    net, evidence = model.net_, model._evidence_
-    if fingerprint(net) != evidence["fingerprint"]:
+    record = model._record_
+    if (evidence := record.evidence) is None:
+        what = (
+            "a model trained further by warm_start or partial_fit" if record.task.flat else "several targets"
+        )
+        raise ValueError(f"The {kind!r} bound does not cover {what}. Use certify, on held-out graphs.")
+    if record.fingerprint() != evidence.fingerprint:
         raise ValueError(
             "The network's weights changed after fit, so its recorded margins are stale. Fit it again."
         )
-    margins = evidence["margins"]
+    margins = evidence.margins
     if kind == "theorem1":
-        return theorem1_bound(net, margins, delta, n_candidates)
-    network, gamma = _described(net, kind), net.settings["gamma"]
+        return theorem1_bound(record, margins, delta, n_candidates)
+    network, gamma = _described(record, kind), record.settings.gamma
     loss, m = margin_loss(margins, gamma), len(margins)
     value, log_raw, terms = rigorous(
-        network, dist_sq=evidence["dist_sq"], loss=loss, m=m, gamma=gamma, delta=delta / n_candidates
+        network, dist_sq=evidence.dist_sq, loss=loss, m=m, gamma=gamma, delta=delta / n_candidates
     )
-    reasons = [*reasons, *_seen_in_sample(net)]
-    if evidence["fixed_parts_moved"]:
-        reasons.append("A callback changed a part of the network that the bound takes as fixed. Remove it.")
+    reasons = [*reasons, *_seen_in_sample(record)]
+    if evidence.fixed_parts_moved or any(map(is_altered, record.network.modules())):
+        reasons.append(
+            "A callback or a hook may have changed a part of the network that the bound takes as fixed. "
+            "Remove it."
+        )
     return Bound(kind, value, log_raw, loss, m, delta, n_candidates, _PREDICTOR, tuple(reasons), terms)

@@ -1,74 +1,38 @@
 """What the classifier and the regressor share: the arguments, the fit, and the stored form."""
 
-import copy
-from dataclasses import asdict, dataclass
-from typing import Any
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import torch
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, check_is_fitted
-from skorch.helper import predefined_split
+from sklearn.utils.validation import check_is_fitted
 from skorch.history import History
 
 from .._core.arrays import Array
 from .._core.checks import check_flag, check_int, check_option, check_real
 from ..containers import Diagrams
-from ..nn import PerslayNetwork, SumPooling
-from ..training._runtime import EpochBar, fixed_threads, noting_interrupts, resolve_device
-from ._checkpoint import Checkpointer, plain_history
-from ._dataset import DiagramDataset
-from ._embedding import POOLINGS, EmbeddingEstimator, place_centers, raw_embedding
-from ._input_map import InputMap, read_input
-from ._net import PerslayNet, build_net, build_network
-from ._standardize import standardization
+from ..containers._seen import seen_in
+from ..training._checkpoint import Checkpointer
+from ..training._input_map import read_input
+from ..training._net import PerslayNet, given_keywords
+from ..training._runtime import fixed_threads, resolve_device
+from ._embedding import EmbeddingEstimator
+from ._fitting import Fit
+from ._record import FittedNetwork
+from ._settings import Settings, check_class
+from ._task import Task, read_sample_weight
 
 
-def state_arrays(module: torch.nn.Module) -> dict[str, Array]:
-    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in module.state_dict().items()}
-
-
-def load_arrays(module: torch.nn.Module, arrays: dict[str, Array]) -> None:
-    module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
-
-
-def _split(n_samples: int, settings: dict[str, Any], rng: np.random.Generator) -> tuple[Array, Array]:
-    """Return the masks of the validation and the prior part. The bounds require that labels play no role."""
-    place = rng.permutation(n_samples)
-    n_valid = int(np.ceil(settings["validation_fraction"] * n_samples))
-    n_prior = int(np.ceil(settings["prior_fraction"] * (n_samples - n_valid)))
-    if n_valid + n_prior >= n_samples:
-        raise ValueError(
-            f"validation_fraction and prior_fraction leave none of the {n_samples} samples. Lower them."
-        )
-    return place < n_valid, (place >= n_valid) & (place < n_valid + n_prior)
-
-
-def _prepare(
-    diagrams: Diagrams, targets: Array, settings: dict[str, Any], labels: Array | None, seed: int
-) -> tuple[InputMap, PerslayNetwork]:
-    """Fit all that comes before training, and return the untrained network."""
-    clip = settings["prior_fraction"] > 0
-    additive = isinstance(POOLINGS[settings["pooling"]](1), SumPooling)
-    input_map = InputMap.fit(
-        diagrams,
-        essential=settings["essential"],
-        scale=settings["scale_diagrams"],
-        clip=clip,
-        truncate=clip and additive,
-    )
-    columns = targets if labels is None else np.eye(len(labels))[targets]
-    network = build_network(settings, input_map, columns.shape[1], seed)
-    place_centers(
-        network.perslay, settings, input_map.to_batch(diagrams), np.random.default_rng([seed, 0, 2])
-    )
-    if settings["standardize"]:
-        inputs = raw_embedding(network.perslay, input_map, diagrams)
-        relevance = columns if settings["standardize"] == "relevance" else None
-        shift, scale = standardization(inputs, relevance, len(input_map.channels), input_map.feature_names)
-        network.shift.copy_(torch.from_numpy(shift))
-        network.scale.copy_(torch.from_numpy(scale))
-    return input_map, network
+def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Take the parts of the record out of a state, where format 1 kept them side by side."""
+    if "classes_" in state:
+        task = {"flat": True, "names": (), "classes": (state["classes_"],)}
+    else:
+        mean, deviation = state.pop("_mean_"), state.pop("_deviation_")
+        task = {"flat": mean.ndim == 0, "names": (), "mean": mean.ravel(), "deviation": deviation.ravel()}
+    return {**state.pop("net_"), "task": task, "evidence": state.pop("_evidence_", None), "momentum": None}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -82,6 +46,9 @@ class PerslayEstimator(EmbeddingEstimator):
     bias: bool = True
     dropout: float = 0.2
     input_dropout: float = 0.1
+    head: Any = None
+    criterion: Any = None
+    optimizer: Any = None
     reg_lambda: float = 0.0
     weight_decay: float = 0.1
     lr: float = 2e-3
@@ -90,115 +57,121 @@ class PerslayEstimator(EmbeddingEstimator):
     batch_size: int = 64
     validation_fraction: float = 0.0
     callbacks: Any = None
+    warm_start: bool = False
     checkpoint_dir: Any = None
     checkpoint_every: int = 10
     device: Any = "auto"
     n_threads: int = 1
     verbose: bool | int = False
 
-    def _check_params(self) -> dict[str, Any]:
-        settings = super()._check_params()
+    def _checked_arguments(self) -> dict[str, Any]:
+        checked = super()._checked_arguments()
         if isinstance(self.standardize, str):
-            settings["standardize"] = check_option("standardize", self.standardize, ("relevance",))
+            checked["standardize"] = check_option("standardize", self.standardize, ("relevance",))
         else:
-            settings["standardize"] = check_flag("standardize", self.standardize)
+            checked["standardize"] = check_flag("standardize", self.standardize)
         for name in ("learn_transform", "bias"):
-            settings[name] = check_flag(name, getattr(self, name))
+            checked[name] = check_flag(name, getattr(self, name))
         for name in ("n_layers", "width", "max_epochs", "batch_size", "n_threads"):
-            settings[name] = check_int(name, getattr(self, name))
+            checked[name] = check_int(name, getattr(self, name))
         for name in ("dropout", "input_dropout", "validation_fraction"):
-            settings[name] = check_real(name, getattr(self, name), 0, 1)
+            checked[name] = check_real(name, getattr(self, name), 0, 1)
         for name in ("reg_lambda", "weight_decay", "lr"):
-            settings[name] = check_real(name, getattr(self, name))
-        settings["lr_schedule"] = check_option("lr_schedule", self.lr_schedule, ("cosine", "constant"))
+            checked[name] = check_real(name, getattr(self, name))
         if not isinstance(self.callbacks, list | tuple | None):
             raise ValueError(f"callbacks must be a list of skorch callbacks; got {self.callbacks!r}.")
-        return {**settings, "prior_fraction": 0.0}
-
-    def _read_training_data(self, X: Any, y: Array, sample_weight: Any) -> tuple[Diagrams, Array]:
-        diagrams = read_input(X, self.essential)
-        if len(diagrams) != len(y):
-            raise ValueError(f"X has {len(diagrams)} samples and y has {len(y)}. Give one target per sample.")
-        if not diagrams.channels and not diagrams.feature_names:
-            raise ValueError("X has neither channels nor features. Check the filtration steps.")
-        if sample_weight is None:
-            return diagrams, np.ones(len(y))
-        weight = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-        if weight.shape != (len(y),) or (weight < 0).any():
+        if isinstance(self.head, torch.nn.Module) or not (self.head is None or callable(self.head)):
             raise ValueError(
-                f"sample_weight needs {len(y)} numbers, none negative; got the shape {weight.shape}."
+                "head must be a class or function that takes the numbers of inputs and outputs and "
+                f"returns a new module, such as torch.nn.Linear; got {self.head!r}."
             )
-        return diagrams, weight
+        return {
+            **checked,
+            "lr_schedule": check_option("lr_schedule", self.lr_schedule, ("cosine", "constant")),
+            "head": self.head,
+            "criterion": check_class("criterion", self.criterion, torch.nn.Module),
+            "optimizer": check_class("optimizer", self.optimizer, torch.optim.Optimizer),
+        }
 
-    def _train(
-        self,
-        diagrams: Diagrams,
-        targets: Array,
-        weight: Array,
-        settings: dict[str, Any],
-        labels: Array | None,
-    ) -> tuple[PerslayNet, DiagramDataset, dict[str, Array]]:
-        """Return the trained net, the samples that it was given, and its initial state."""
-        device = resolve_device(self.device)
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        callbacks = list(copy.deepcopy(self.callbacks or []))
-        checkpointer = saved = None
-        if self.checkpoint_dir is not None:
-            identity = (
-                diagrams,
-                targets,
-                weight,
-                settings,
-                device,
-                None if self.random_state is None else seed,
+    def _replaced_arguments(self) -> dict[str, str]:
+        """Map each argument that has no effect to the one that takes its place."""
+        replaced = dict.fromkeys(given_keywords(self.optimizer).keys() & {"lr", "weight_decay"}, "optimizer")
+        if self.head is not None:
+            replaced.update(dict.fromkeys(("n_layers", "width", "bias", "dropout"), "head"))
+        return replaced
+
+    def _read_targets(self, y: Any, sample_weight: Any, classes: Any) -> tuple[Task, Array]:
+        raise NotImplementedError
+
+    def _weights(self, task: Any, targets: Array, sample_weight: Array) -> Array:
+        return task.weights(targets, sample_weight)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, *, partial: bool, classes: Any = None) -> Self:
+        """Train a new network, or a copy of the present one, which a failure then leaves as it was."""
+        goes_on = check_flag("warm_start", self.warm_start) or partial
+        before = getattr(self, "_record_", None) if goes_on else None
+        if before is None:
+            self._forget()
+        settings = Settings(**self._checked_arguments())
+        for name, other in self._replaced_arguments().items():
+            if getattr(self, name) != getattr(type(self), name):
+                warnings.warn(
+                    f"{name}={getattr(self, name)!r} is not used, because of {other}.", stacklevel=3
+                )
+        if before is None:
+            task, targets = self._read_targets(y, sample_weight, classes)
+            diagrams = read_input(X, settings.essential)
+        else:
+            task, targets, diagrams = before.task, before.task.encode(y), before.input_map.read(X)
+        if len(diagrams) != len(targets):
+            raise ValueError(
+                f"X has {len(diagrams)} samples and y has {len(targets)}. Give one target per sample."
             )
-            every = check_int("checkpoint_every", self.checkpoint_every)
-            checkpointer = Checkpointer(self.checkpoint_dir, every, self.callbacks, identity)
-            saved = checkpointer.load()
-            seed = seed if saved is None else saved["seed"]
-            callbacks.append(checkpointer)
-        if self.verbose:
-            callbacks.append(EpochBar())
+        if not diagrams.channels and not diagrams._feature_matrix.shape[1]:
+            raise ValueError("X has neither channels nor features. Check the filtration steps.")
+        fit = Fit(
+            diagrams=diagrams,
+            targets=targets,
+            weights=self._weights(task, targets, read_sample_weight(sample_weight, len(targets))),
+            task=task,
+            settings=settings,
+            before=before,
+            epochs=1 if partial else settings.max_epochs,
+            seed=before.net.plan.seed
+            if before
+            else int(check_random_state(self.random_state).randint(2**31)),
+            device=resolve_device(self.device),
+            callbacks=list(self.callbacks or []),
+            verbose=bool(self.verbose),
+        )
+        with fixed_threads(settings.n_threads, fit.device):
+            record = fit.run(self._checkpointer(fit))
+        record.keeps_momentum = goes_on
+        self._seen_ = seen_in(diagrams, before=getattr(self, "_seen_", None))
+        self._record_ = record
+        if task.names:
+            self.target_names_ = np.array(task.names, dtype=object)
+        return self
 
-        valid, prior = _split(len(diagrams), settings, np.random.default_rng([seed, 0, 1]))
-        if not weight[~valid].any():
-            raise ValueError("The weights of all training samples are zero. At least one must be non-zero.")
-        weight = weight / weight[~valid & (weight > 0)].mean()
+    def _checkpointer(self, fit: Fit) -> Checkpointer | None:
+        if self.checkpoint_dir is None:
+            return None
+        identity = {
+            **vars(fit),
+            "before": fit.before and (fit.before.fingerprint(), len(fit.before.net.history)),
+            "seed": None if self.random_state is None else fit.seed,
+            "verbose": None,
+        }
+        return Checkpointer(
+            self.checkpoint_dir, check_int("checkpoint_every", self.checkpoint_every), identity
+        )
 
-        def part(mask: Array) -> Diagrams:
-            return diagrams if mask.all() else diagrams[mask]
-
-        seen = prior if prior.any() else ~valid & (weight > 0)
-        input_map, network = _prepare(part(seen), targets[seen], settings, labels, seed)
-        initial = state_arrays(network)
-        trainable = [parameter.requires_grad for parameter in network.parameters()]
-        net = build_net(network, settings, input_map, labels, seed, device, callbacks)
-        training = DiagramDataset(part(~valid), targets[~valid], input_map, device, weight[~valid])
-        training.in_bound = ~prior[~valid]
-        if valid.any():
-            net.train_split = predefined_split(
-                DiagramDataset(part(valid), targets[valid], input_map, device, weight[valid])
-            )
-        if saved is not None:
-            Checkpointer.restore(net, saved)
-        if saved is None or not saved["finished"]:
-            with noting_interrupts(net), torch.enable_grad():
-                net.partial_fit(training, None, epochs=settings["max_epochs"] - len(net.history))
-            if checkpointer is not None:
-                checkpointer.save(net, finished=True)
-        net.train_split, network.dropout_generator = None, None
-        network.eval().zero_grad()
-        for parameter, flag in zip(network.parameters(), trainable):
-            parameter.requires_grad_(flag)
-        if not all(np.isfinite(array).all() for array in state_arrays(network).values()):
-            raise ValueError("Training ended with weights that are not finite. Lower lr.")
-        return net, training, initial
+    def _samples(self, X: Any) -> Diagrams:
+        return self._record_.input_map.read(X)
 
     def _outputs(self, X: Any, n_layers: int | None = None) -> Array:
         check_is_fitted(self)
-        diagrams = self.net_.input_map.read(X)
-        with fixed_threads(self.net_.settings["n_threads"]):
-            return self.net_.outputs(diagrams, n_layers)
+        return self._record_.outputs(X, n_layers)
 
     def embed(self, X: Any, layer: int = 0) -> Array:
         """Return the fitted network's embedding of each sample.
@@ -206,15 +179,21 @@ class PerslayEstimator(EmbeddingEstimator):
         Parameters
         ----------
         X : Diagrams or list of diagrams
+            The samples.
         layer : int
-            0 gives the input of the perceptron: the pooled channels and the features,
+            0 gives the input of the perceptron or ``head``: the pooled channels and the features,
             standardised. ``i`` gives hidden layer i, and -1 the last hidden layer.
         """
         check_is_fitted(self)
-        depth = self.net_.settings["n_layers"]
+        depth = 1 if layer == 0 else self._record_.n_layers
         if check_int("layer", layer, -depth) >= depth:
             raise ValueError(f"layer must be below n_layers={depth}; got {layer}.")
         return self._outputs(X, layer % depth)
+
+    @property
+    def net_(self) -> PerslayNet:
+        """The skorch net. Its ``module_`` is a `sk_perslay.nn.PerslayNetwork`."""
+        return self._record_.net
 
     @property
     def history_(self) -> History:
@@ -224,34 +203,26 @@ class PerslayEstimator(EmbeddingEstimator):
     @property
     def channels_(self) -> tuple[str, ...]:
         """The channels seen in fit."""
-        return self.net_.input_map.channels
+        return self._record_.input_map.channels
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "net_")
+        return hasattr(self, "_record_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     def _to_state(self) -> dict[str, Any]:
         state = super()._to_state()
         if isinstance(self.device, torch.device):
             state["device"] = str(self.device)
-        if (net := state.get("net_")) is not None:
-            state["net_"] = {
-                "settings": net.settings,
-                "input_map": asdict(net.input_map),
-                "seed": net.seed,
-                "n_outputs": len(net.module_.weights[-1]),
-                "arrays": state_arrays(net.module_),
-                "history": plain_history(net.history),
-            }
+        if "_record_" in state:
+            state["_record_"] = self._record_.to_state()
         return state
 
     def _from_state(self, state: dict[str, Any]) -> None:
+        stored = _from_format_1(state) if "net_" in state else state.pop("_record_", None)
         super()._from_state(state)
-        if (stored := state.get("net_")) is not None:
-            settings, input_map = stored["settings"], InputMap(**stored["input_map"])
-            network = build_network(settings, input_map, stored["n_outputs"], stored["seed"])
-            load_arrays(network, stored["arrays"])
-            device = resolve_device(self.device, fall_back=True)
-            self.net_: PerslayNet = build_net(
-                network.eval(), settings, input_map, state.get("classes_"), stored["seed"], device, []
-            )
-            self.net_.history = History(stored["history"])
+        if stored is not None:
+            self._record_ = FittedNetwork.from_state(stored, resolve_device(self.device, fall_back=True))

@@ -1,30 +1,18 @@
 """The classifier."""
 
-import hashlib
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
 
 from .._core.arrays import Array
 from .._core.checks import check_option, check_real
 from .._core.state import public
-from ..bounds import margins
-from ..training._runtime import fixed_threads
-from ._base import PerslayEstimator, state_arrays
-from ._labels import read_labels
-from ._net import PerslayNet
-
-
-def fingerprint(net: PerslayNet) -> str:
-    """Hash the weights, so that a bound can tell whether they are still those that it was recorded for."""
-    arrays = state_arrays(net.module_)
-    return hashlib.sha256(
-        b"".join(arrays[name].astype("<f4").tobytes() for name in sorted(arrays))
-    ).hexdigest()
+from ..training._losses import LOSSES
+from ._base import PerslayEstimator
+from ._task import Classification
 
 
 @public
@@ -33,23 +21,26 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
     """Classify persistence diagrams with a PersLay layer and a multilayer perceptron.
 
     Each channel becomes ``pooling({weight(p) * transform(p)})`` over its points p. The channels
-    and any features are joined, standardised, and passed to a ReLU network. skorch trains it
-    with AdamW. On the CPU the same ``random_state`` gives the same model.
+    and any features are joined, standardised, and passed to a ReLU network. skorch trains it.
+    On the CPU the same ``random_state`` gives the same model.
 
     Parameters
     ----------
-    point_transform : str
+    point_transform : str or class
         "gaussian", "tent", "triangle", "line", "image", "landscape", "betti", "entropy",
-        "rational_hat" or "mlp". `sk_perslay.nn` has the formulas.
+        "rational_hat" or "mlp". `sk_perslay.nn` has the formulas. Or a subclass of
+        `sk_perslay.nn.PointTransform`. Wherever a class goes, a ``functools.partial`` of it does too.
     n_components : int
         The centres of each channel.
     tau : float or "auto"
         The transform's length scale, after scaling. "auto" is, for each channel, twice the
         median distance from a centre to the next.
-    pooling : {"logsum", "mean", "sum", "max", "kmax", "topk"}
+    pooling : {"logsum", "mean", "sum", "max", "kmax", "topk"} or class
+        How the values of a channel's points become one vector. Or a subclass of `sk_perslay.nn.Pooling`.
     pooling_k : int
         The k of "kmax" (the k-th largest value) and "topk" (the k largest).
-    point_weight : {"constant", "power", "sigmoid", "grid", "gaussian_mixture"}
+    point_weight : {"constant", "power", "sigmoid", "grid", "gaussian_mixture"} or class
+        How much each point counts. Or a subclass of `sk_perslay.nn.PointWeight`.
     weight_power : float
         The exponent of the persistence, for "power".
     init : {"kmeans", "uniform", "grid"}
@@ -57,7 +48,8 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
     learn_transform : bool
         Train the transform. With False and a fixed weight, each sample is embedded only once.
     scale_diagrams : bool
-        Map each channel's training range to the unit square.
+        Map each channel's training range to the unit square. An end that lies far beyond the 1% or
+        99% quantile is cut to it, so that a few outliers cannot flatten all other points.
     essential : {"raise", "drop", "max"} or float
         The rule for infinite deaths in plain arrays, as in `Diagrams.from_arrays`.
     standardize : bool or "relevance"
@@ -68,12 +60,21 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
     width : int
         Units in each hidden layer.
     bias : bool
+        Give each layer a bias.
     dropout, input_dropout : float
         The share of hidden units and of inputs that training drops.
+    head : callable, optional
+        Called with the numbers of inputs and outputs, it returns a torch module that takes the
+        place of the perceptron, and so of ``n_layers``, ``width``, ``bias`` and ``dropout``.
+    criterion : torch loss class, optional
+        It takes the place of ``loss``, and gets logits and class numbers. For weights or unknown
+        targets it needs a ``reduction``, as torch's have, or must give one loss per sample.
+    optimizer : torch optimizer class, optional
+        AdamW by default. It gets ``lr``, unless a partial has fixed that.
     reg_lambda : float
         The strength of the penalty ``l |w| beta**(l + 1)``; see `sk_perslay.nn.SpectralPenalty`.
     weight_decay : float
-        AdamW's decay, on the matrices only.
+        Each step shrinks the matrices by ``lr * weight_decay``, as in AdamW, under any optimizer.
     gamma : float
         The margin, of the bounds and of ``loss="margin"``.
     loss : {"cross_entropy", "margin"}
@@ -81,10 +82,13 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
     label_smoothing : float
         For the cross-entropy.
     class_weight : dict, "balanced" or None
+        Weights of the classes in the loss. For several targets, also a list with one for each.
     lr : float
+        The learning rate at the start.
     lr_schedule : {"cosine", "constant"}
         An ``LRScheduler`` among the callbacks replaces it.
     max_epochs, batch_size : int
+        The passes over the samples, and the samples in each step.
     validation_fraction : float
         Hold out this random part, for callbacks such as ``EarlyStopping``.
     prior_fraction : float
@@ -93,20 +97,26 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
         the other samples. The weights are still trained on both parts.
     callbacks : list, optional
         skorch callbacks, which are copied. Those that watch single batches slow training down.
+    warm_start : bool
+        Let ``fit`` train the present network further. The bounds on the weights then refuse it.
     checkpoint_dir : path, optional
         Save the fit here. A later fit with the same data and arguments goes on from there.
     checkpoint_every : int
         Epochs between saves.
     device : {"auto", "cpu", "cuda"} or a name such as "cuda:1"
+        Where to train and predict. "auto" takes CUDA if torch can run on it.
     n_threads : int
         CPU threads for the matrix products. Rounding depends on it.
     random_state : int, RandomState or None
+        Seeds the centres, the weights, the splits, the batches and dropout.
     verbose : bool
         Show a progress bar.
 
     Attributes
     ----------
-    classes_ : ndarray
+    classes_ : ndarray, or a list with one for each target
+    target_names_ : ndarray
+        The columns of y, if it was a table of several targets.
     net_ : skorch.NeuralNetClassifier
         Its ``module_`` is a `sk_perslay.nn.PerslayNetwork`. It sees classes as numbers.
 
@@ -124,65 +134,99 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
     class_weight: Any = None
     prior_fraction: float = 0.0
 
-    def _check_params(self) -> dict[str, Any]:
+    def _checked_arguments(self) -> dict[str, Any]:
         return {
-            **super()._check_params(),
+            **super()._checked_arguments(),
             "gamma": check_real("gamma", self.gamma, ends="()"),
-            "loss": check_option("loss", self.loss, ("cross_entropy", "margin")),
+            "loss": check_option("loss", self.loss, LOSSES),
             "label_smoothing": check_real("label_smoothing", self.label_smoothing, 0, 1),
             "prior_fraction": check_real("prior_fraction", self.prior_fraction, 0, 1),
         }
 
+    def _replaced_arguments(self) -> dict[str, str]:
+        replaced = super()._replaced_arguments()
+        if self.criterion is not None:
+            replaced.update(loss="criterion", label_smoothing="criterion")
+        elif self.loss == "margin":
+            replaced.update(label_smoothing="loss='margin'")
+        return replaced
+
+    def _read_targets(self, y: Any, sample_weight: Any, classes: Any) -> tuple[Classification, Array]:
+        return Classification.read(self, y, classes)
+
+    def _weights(self, task: Classification, targets: Array, sample_weight: Array) -> Array:
+        return task.weights(targets, sample_weight, self.class_weight)
+
+    @property
+    def _task(self) -> Classification:
+        return cast(Classification, self._record_.task)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train a new network. If this fails or is interrupted, the estimator is left unfitted.
+        """Train a new network or, with ``warm_start``, the present one for ``max_epochs`` more.
+
+        If this fails or is interrupted, the estimator is left unfitted; with ``warm_start``, as it was.
 
         Parameters
         ----------
         X : Diagrams, or a list of diagrams as `Diagrams.from_arrays` takes them
-        y : array of shape (n_samples,)
+            The samples.
+        y : array of shape (n_samples,) or (n_samples, n_targets)
+            The classes. With several targets, NaN or None marks an unknown one.
         sample_weight : array of shape (n_samples,), optional
             Weights of the loss. The bounds count every sample once.
         """
-        self._forget()
-        settings = self._check_params()
-        y, classes, codes = read_labels(self, y)
-        diagrams, weight = self._read_training_data(X, y, sample_weight)
-        if isinstance(self.class_weight, str) and check_option(
-            "class_weight", self.class_weight, ("balanced",)
-        ):
-            totals = np.bincount(codes, weight)
-            weight = weight / np.where(totals > 0, totals, 1)[codes]
-        elif self.class_weight is not None:
-            factors = compute_class_weight(self.class_weight, classes=classes, y=y)
-            weight = weight * np.array([check_real("class_weight", factor) for factor in factors])[codes]
-        with fixed_threads(settings["n_threads"]):
-            net, training, initial = self._train(diagrams, codes, weight, settings, classes)
-            recorded = margins(net.outputs(training.X), np.asarray(training.y))[training.in_bound]
-        final = state_arrays(net.module_)
-        trained = {name for name, parameter in net.module_.named_parameters() if parameter.requires_grad}
-        self._evidence_: dict[str, Any] = {
-            "margins": recorded,
-            "dist_sq": sum(
-                float(((final[n].astype(np.float64) - initial[n]) ** 2).sum()) for n in sorted(trained)
-            ),
-            "fixed_parts_moved": any(
-                not np.array_equal(final[n], initial[n]) for n in final.keys() - trained
-            ),
-            "fingerprint": fingerprint(net),
-        }
-        self.classes_, self.net_ = classes, net
+        self._fit(X, y, sample_weight, partial=False)
+        self.classes_ = self._task.public_classes
         return self
 
-    def decision_function(self, X: Any) -> Array:
-        """Return the logits; for two classes, the second minus the first."""
-        logits = self._outputs(X)
-        return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Train for one epoch on these samples, at the rate ``lr``.
 
-    def predict_proba(self, X: Any) -> Array:
-        """Return the softmax of the logits, with one column per entry of ``classes_``."""
-        return softmax(self._outputs(X), axis=1)
+        The first call settles the scaling, the centres and the standardisation, so give it a fair sample.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+        classes : array, or one for each target, optional
+            All the classes. The first call needs it, unless its ``y`` holds them all.
+        """
+        if isinstance(self.class_weight, str):
+            raise ValueError(
+                f"partial_fit sees too little of y for class_weight={self.class_weight!r}. Pass a dict, "
+                "such as one from sklearn.utils.compute_class_weight."
+            )
+        if classes is not None and hasattr(self, "_record_"):
+            listed = [np.unique(part).tolist() for part in ([classes] if self._task.flat else classes)]
+            if listed != [part.tolist() for part in self._task.classes]:
+                raise ValueError(f"classes={classes!r} differs from the model's, {self.classes_!r}.")
+        self._fit(X, y, sample_weight, partial=True, classes=classes)
+        self.classes_ = self._task.public_classes
+        return self
+
+    @available_if(lambda self: not isinstance(getattr(self, "classes_", None), list))
+    def decision_function(self, X: Any) -> Array:
+        """Return the logits; for two classes, the second minus the first. For one target only."""
+        logits = self._outputs(X)
+        return self._task.decisions(logits)
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return the softmax of the logits, with one column per class. Several targets give a list."""
+        logits = self._outputs(X)
+        return self._task.probabilities(logits)
 
     def predict(self, X: Any) -> Array:
-        """Return the class with the largest logit."""
-        best = self._outputs(X).argmax(axis=1)
-        return self.classes_[best]
+        """Return the class with the largest logit, for each target."""
+        logits = self._outputs(X)
+        return self._task.predictions(logits)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. With several targets, a sample is right if all its known targets are."""
+        if getattr(self, "_record_", None) is None or self._task.flat:
+            return super().score(X, y, sample_weight)
+        return self._task.score(self.predict(X), y, sample_weight)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

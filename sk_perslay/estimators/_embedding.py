@@ -1,7 +1,6 @@
 """The arguments that describe a PersLay layer, and how they become one."""
 
 import math
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,24 +16,14 @@ from .._core.arrays import Array, gather
 from .._core.checks import check_essential, check_flag, check_int, check_option, check_real
 from .._core.state import Stored
 from ..containers import Diagrams
+from ..nn._pooling import POOLINGS
 from ..nn._transforms import TRANSFORMS, even_grid
-from ._input_map import InputMap
+from ..nn._weights import WEIGHTS
+from ..training._input_map import InputMap
+from ..training._net import given_keywords
+from ..training._runtime import seeded_globally
+from ._settings import LayerSettings, check_class, construct
 
-POOLINGS: dict[str, Callable[[int], nn.Pooling]] = {
-    "mean": lambda k: nn.MeanPooling(),
-    "sum": lambda k: nn.SumPooling(),
-    "logsum": lambda k: nn.LogSumPooling(),
-    "max": lambda k: nn.MaxPooling(),
-    "kmax": nn.KMaxPooling,
-    "topk": nn.TopKPooling,
-}
-_WEIGHTS: dict[str, Callable[[float, int], nn.PointWeight]] = {
-    "constant": lambda power, n: nn.ConstantWeight(),
-    "power": lambda power, n: nn.PowerWeight(power),
-    "sigmoid": lambda power, n: nn.SigmoidWeight(n_channels=n),
-    "grid": lambda power, n: nn.GridWeight(n_channels=n),
-    "gaussian_mixture": lambda power, n: nn.GaussianMixtureWeight(n_channels=n),
-}
 _KMEANS_POINTS = 4000
 
 
@@ -42,30 +31,32 @@ _KMEANS_POINTS = 4000
 class EmbeddingEstimator(Stored, BaseEstimator):
     """The base of the estimators that embed diagrams."""
 
-    point_transform: str = "gaussian"
+    point_transform: Any = "gaussian"
     n_components: int = 32
     tau: float | str = "auto"
-    pooling: str = "logsum"
+    pooling: Any = "logsum"
     pooling_k: int = 2
-    point_weight: str = "constant"
+    point_weight: Any = "constant"
     weight_power: float = 1.0
     init: str = "kmeans"
     scale_diagrams: bool = True
     essential: str | float = "raise"
     random_state: Any = None
 
-    def _check_params(self) -> dict[str, Any]:
-        """Return the checked arguments as builtins. A fitted model keeps these, whatever set_params does."""
+    def _checked_arguments(self) -> dict[str, Any]:
+        """Return the fields of this estimator's settings."""
         auto = isinstance(self.tau, str)
         return {
-            "point_transform": check_option("point_transform", self.point_transform, TRANSFORMS),
+            "point_transform": check_class(
+                "point_transform", self.point_transform, nn.PointTransform, TRANSFORMS
+            ),
             "n_components": check_int("n_components", self.n_components),
             "tau": check_option("tau", self.tau, ("auto",))
             if auto
             else check_real("tau", self.tau, 1e-9, 1e15),
-            "pooling": check_option("pooling", self.pooling, POOLINGS),
+            "pooling": check_class("pooling", self.pooling, nn.Pooling, POOLINGS),
             "pooling_k": check_int("pooling_k", self.pooling_k),
-            "point_weight": check_option("point_weight", self.point_weight, _WEIGHTS),
+            "point_weight": check_class("point_weight", self.point_weight, nn.PointWeight, WEIGHTS),
             "weight_power": check_real("weight_power", self.weight_power),
             "init": check_option("init", self.init, ("kmeans", "uniform", "grid")),
             "scale_diagrams": check_flag("scale_diagrams", self.scale_diagrams),
@@ -83,15 +74,15 @@ class EmbeddingEstimator(Stored, BaseEstimator):
         return tags
 
 
-def build_layer(settings: dict[str, Any], n_channels: int, generator: torch.Generator) -> nn.PersLay:
-    transform = TRANSFORMS[settings["point_transform"]](
-        settings["n_components"],
-        n_channels=n_channels,
-        tau=1.0 if settings["tau"] == "auto" else settings["tau"],
-        generator=generator,
-    )
-    weight = _WEIGHTS[settings["point_weight"]](settings["weight_power"], n_channels)
-    return nn.PersLay(transform, POOLINGS[settings["pooling"]](settings["pooling_k"]), weight)
+def build_layer(settings: LayerSettings, n_channels: int, generator: torch.Generator) -> nn.PersLay:
+    offered = {"n_channels": n_channels, "generator": generator}
+    tau = 1.0 if settings.tau == "auto" else settings.tau
+    with seeded_globally(generator.initial_seed()):
+        return nn.PersLay(
+            construct(settings.point_transform, TRANSFORMS, settings.n_components, tau=tau, **offered),
+            construct(settings.pooling, POOLINGS, k=settings.pooling_k, **offered),
+            construct(settings.point_weight, WEIGHTS, power=settings.weight_power, **offered),
+        )
 
 
 def _kmeans(positions: Array, fallback: Array, rng: np.random.Generator) -> Array:
@@ -117,42 +108,27 @@ def has_placed_centers(transform: nn.PointTransform) -> bool:
 
 
 def place_centers(
-    layer: nn.PersLay, settings: dict[str, Any], batch: nn.DiagramBatch, rng: np.random.Generator
+    layer: nn.PersLay,
+    settings: LayerSettings,
+    input_map: InputMap,
+    diagrams: Diagrams,
+    rng: np.random.Generator,
 ) -> None:
     """Apply ``init``, and set ``tau="auto"`` to twice the median distance from a centre to the next."""
     transform, q = layer.transform, layer.transform.n_components
-    points, offsets = batch.points.numpy(), batch.offsets.numpy()
+    points, offsets = input_map.points(diagrams)
     for c, centers in enumerate(transform.centers.detach().numpy()):
-        if has_placed_centers(transform) and settings["init"] == "grid":
+        if has_placed_centers(transform) and settings.init == "grid":
             centers[:] = even_grid(q, centers.shape[1]).numpy()
-        elif has_placed_centers(transform) and settings["init"] == "kmeans":
-            rows = gather(offsets, np.arange(len(batch)) * batch.n_channels + c)[0]
+        elif has_placed_centers(transform) and settings.init == "kmeans":
+            rows = gather(offsets, np.arange(len(diagrams)) * len(diagrams.channels) + c)[0]
             rows = rng.choice(rows, _KMEANS_POINTS, replace=False) if len(rows) > _KMEANS_POINTS else rows
             positions = np.ascontiguousarray(transform._positions(points[rows].astype(np.float64)))
             centers[:] = _kmeans(positions, centers, rng)
-        if settings["tau"] == "auto":
+        if settings.tau == "auto" and "tau" not in given_keywords(settings.point_transform):
             gaps = KDTree(centers).query(centers, k=[2])[0]
             gaps = gaps[np.isfinite(gaps) & (gaps > 1e-5)]
             transform.tau[c] = 2 * (float(np.median(gaps)) if len(gaps) else 1 / (1 + math.sqrt(q)))
-
-
-def chunks(
-    layer: nn.PersLay, input_map: InputMap, diagrams: Diagrams, width: int = 0
-) -> Iterator[nn.DiagramBatch]:
-    """Yield the diagrams on the layer's device, in batches that it can process in bounded memory."""
-    per_point = 4 if layer._recipe() is not None else layer.transform.n_components
-    return input_map.batches(
-        diagrams, per_point, 4 * layer.out_features + width, layer.transform.centers.device
-    )
-
-
-def raw_embedding(layer: nn.PersLay, input_map: InputMap, diagrams: Diagrams) -> Array:
-    """Return the pooled channels beside the features, in float32."""
-    with torch.no_grad():
-        parts = [
-            torch.cat([layer(batch), batch.features], 1).cpu() for batch in chunks(layer, input_map, diagrams)
-        ]
-    return check_finite(torch.cat(parts).numpy())
 
 
 def check_finite(rows: Array) -> Array:

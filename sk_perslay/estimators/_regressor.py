@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_array, validate_data
 
 from .._core.arrays import Array
 from .._core.state import public
-from ..training._runtime import fixed_threads
 from ._base import PerslayEstimator
+from ._task import Regression
 
 
 @public
@@ -21,32 +19,47 @@ class PerslayRegressor(RegressorMixin, PerslayEstimator):
     The network and its arguments are those of `PerslayClassifier`, without the ones that concern
     classes and bounds. Targets are standardised for training, and callbacks see them so.
 
+    Parameters
+    ----------
+    point_transform, n_components, tau, pooling, pooling_k, point_weight, weight_power
+        The PersLay layer, as in `PerslayClassifier`.
+    init, learn_transform, scale_diagrams, essential, standardize
+        How it is fitted to the diagrams, as in `PerslayClassifier`.
+    n_layers, width, bias, dropout, input_dropout, head
+        The perceptron, as in `PerslayClassifier`.
+    criterion : torch loss class, optional
+        ``MSELoss`` by default. It gets the outputs and the standardised targets.
+    optimizer, reg_lambda, weight_decay, lr, lr_schedule, max_epochs, batch_size
+        Training, as in `PerslayClassifier`.
+    validation_fraction, callbacks, warm_start, checkpoint_dir, checkpoint_every
+        Watching, continuing and resuming it, as in `PerslayClassifier`.
+    device, n_threads, random_state, verbose
+        As in `PerslayClassifier`.
+
     Attributes
     ----------
     net_ : skorch.NeuralNetRegressor
+    target_names_ : ndarray
+        The columns of y, if it was a table of several targets.
     """
 
+    def _read_targets(self, y: Any, sample_weight: Any, classes: Any) -> tuple[Regression, Array]:
+        return Regression.read(self, y, sample_weight)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train a new network on targets of shape (n_samples,) or (n_samples, n_targets)."""
-        self._forget()
-        settings = self._check_params()
-        y = validate_data(self, y=y, multi_output=True, y_numeric=True)
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        diagrams, weight = self._read_training_data(X, y, sample_weight)
-        counted = y[weight > 0] if weight.any() else y
-        mean, deviation = counted.mean(0), counted.std(0)
-        targets = ((y - mean) / np.where(deviation > 0, deviation, 1)).reshape(len(y), -1)
-        with fixed_threads(settings["n_threads"]):
-            net, _, _ = self._train(diagrams, targets, weight, settings, None)
-        self._mean_, self._deviation_, self.net_ = np.asarray(mean), np.asarray(deviation), net
-        return self
+        """Train on targets of shape (n_samples,) or (n_samples, n_targets). Of several, NaN is unknown."""
+        return self._fit(X, y, sample_weight, partial=False)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train for one epoch on these samples. The first call settles the scaling, that of y too."""
+        return self._fit(X, y, sample_weight, partial=True)
 
     def predict(self, X: Any) -> Array:
         """Return the predictions, shaped as the targets were."""
         outputs = self._outputs(X)
-        return outputs.reshape(len(outputs), *self._mean_.shape) * self._deviation_ + self._mean_
+        return self._record_.task.predictions(outputs)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R². With several targets it is their mean, each on the samples where it is known."""
+        predictions = self.predict(X)
+        return self._record_.task.score(predictions, y, sample_weight)

@@ -1,4 +1,4 @@
-"""What an estimator predicts: the encoding of y, the default loss, and the link from outputs to answers.
+"""What an estimator predicts: the encoding of y, the loss, and the link from outputs to answers.
 
 Encoded targets always have the shape (n_samples, n_targets). An unknown class is -1, and an unknown
 value NaN.
@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
+import torch
 from scipy.special import softmax
 from sklearn.metrics import r2_score
 from sklearn.utils.class_weight import compute_class_weight
@@ -16,7 +17,9 @@ from sklearn.utils.validation import check_array, check_consistent_length, valid
 
 from .._core.arrays import Array
 from .._core.checks import check_option, check_real
+from ..training._losses import LOSSES
 from ._labels import read_labels
+from ._settings import Settings, construct
 
 
 def read_sample_weight(sample_weight: Any, n_samples: int) -> Array:
@@ -94,8 +97,6 @@ class Classification(_Task):
 
     classes: tuple[Array, ...]
 
-    default_loss = "cross_entropy"
-
     @classmethod
     def read(cls, estimator: Any, y: Any, classes: Any = None) -> tuple[Self, Array]:
         """Return the task that y describes, and y encoded. ``classes`` may add some that y lacks."""
@@ -143,6 +144,11 @@ class Classification(_Task):
     def public_classes(self) -> Any:
         """``classes_`` as scikit-learn has it: an array, or a list with one for each target."""
         return self.classes[0] if self.flat else list(self.classes)
+
+    def loss(self, settings: Settings) -> torch.nn.Module:
+        return construct(
+            settings.loss, LOSSES, gamma=settings.gamma, label_smoothing=settings.label_smoothing
+        )
 
     def known(self, targets: Array) -> Array:
         return targets >= 0
@@ -204,8 +210,6 @@ class Regression(_Task):
     mean: Array
     deviation: Array
 
-    default_loss = "squared_error"
-
     @classmethod
     def read(cls, estimator: Any, y: Any, sample_weight: Any = None) -> tuple[Self, Array]:
         """Return the task that y describes, and y encoded. Samples of weight 0 play no part."""
@@ -239,6 +243,9 @@ class Regression(_Task):
     def blocks(self) -> tuple[int, ...]:
         """The number of outputs of each target."""
         return (1,) * len(self.mean)
+
+    def loss(self, settings: Settings) -> torch.nn.Module:
+        return torch.nn.MSELoss()
 
     def known(self, targets: Array) -> Array:
         return ~np.isnan(targets)

@@ -3,16 +3,17 @@
 from typing import Any
 
 import numpy as np
-from skorch.callbacks import Callback
 
 from .._core.checks import check_int, check_real
 from .._core.state import Stored, public
 from ..bounds import margins
 from ..certificates._network_bounds import theorem1_bound
+from ..estimators._record import RecordCallback
+from ..estimators._task import Classification
 
 
 @public
-class BoundTracker(Stored, Callback):
+class BoundTracker(Stored, RecordCallback):
     """A skorch callback that writes Theorem 1 and its parts to a `PerslayClassifier`'s ``history_``.
 
     A tracked epoch gets "log_bound" (the ``log_raw`` of `Bound`), "margin_loss", "train_error",
@@ -25,6 +26,7 @@ class BoundTracker(Stored, Callback):
     eval_set : (diagrams, labels), optional
         Only measured; training never sees it.
     delta : float
+        The chance that the bound may fail.
     """
 
     def __init__(
@@ -35,16 +37,17 @@ class BoundTracker(Stored, Callback):
         self.delta = delta
 
     def on_epoch_end(self, net: Any, dataset_train: Any = None, **kwargs: Any) -> None:
-        epoch = len(net.history)
-        if net.labels is None:
+        epoch, record = len(net.history), self.record_
+        if record is None or not isinstance(record.task, Classification) or not record.task.flat:
             raise ValueError(
-                "BoundTracker follows a bound on the error of a classifier, and this is a regressor."
+                "BoundTracker follows a bound on the error of a PerslayClassifier with one target, "
+                "not a regressor or another net."
             )
-        if epoch % check_int("every", self.every) and epoch not in (1, net.max_epochs):
+        if epoch % check_int("every", self.every) and epoch not in (1, net.last_epoch_):
             return
-        logits = net.outputs(dataset_train.X)
+        logits = record.outputs(dataset_train.X)
         found = margins(logits, dataset_train.y)[dataset_train.in_bound]
-        bound = theorem1_bound(net, found, check_real("delta", self.delta, 0, 1, "()"), 1)
+        bound = theorem1_bound(record, found, check_real("delta", self.delta, 0, 1, "()"), 1)
         row = {
             "log_bound": bound.log_raw,
             "margin_loss": bound.margin_loss,
@@ -56,11 +59,11 @@ class BoundTracker(Stored, Callback):
             w_norm=bound.terms["w_sq"] ** 0.5,
         )
         if self.eval_set is not None:
-            diagrams, y = net.input_map.read(self.eval_set[0]), np.ravel(self.eval_set[1])
+            diagrams, y = record.input_map.read(self.eval_set[0]), np.ravel(self.eval_set[1])
             if len(diagrams) != len(y):
                 raise ValueError(
                     f"eval_set has {len(diagrams)} diagrams and {len(y)} labels. Give one for each."
                 )
-            row["eval_error"] = float(np.mean(net.labels[net.outputs(diagrams).argmax(1)] != y))
+            row["eval_error"] = float(np.mean(record.task.predictions(record.outputs(diagrams)) != y))
         for key, value in row.items():
             net.history.record(key, value)

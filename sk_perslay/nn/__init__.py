@@ -9,6 +9,7 @@ from ._batch import DiagramBatch
 from ._layer import PersLay
 from ._network import PerslayNetwork
 from ._penalty import SpectralPenalty
+from ._persistence import PersistenceLayer
 from ._pooling import KMaxPooling, LogSumPooling, MaxPooling, MeanPooling, Pooling, SumPooling, TopKPooling
 from ._transforms import (
     BettiTransform,
@@ -49,6 +50,7 @@ __all__ = [
     "MaxPooling",
     "MeanPooling",
     "PersLay",
+    "PersistenceLayer",
     "PerslayNetwork",
     "PointTransform",
     "PointWeight",

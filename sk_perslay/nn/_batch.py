@@ -22,7 +22,7 @@ class DiagramBatch:
     features : Tensor of shape (n_samples, n_features)
         It may have no columns.
     n_channels : int
-    sample_weight : Tensor of shape (n_samples,), optional
+    sample_weight : Tensor of shape (n_samples,) or (n_samples, n_targets), optional
     """
 
     def __init__(
@@ -68,6 +68,19 @@ class DiagramBatch:
 
     def __len__(self) -> int:
         return len(self.features)
+
+    def to(self, device: Any) -> "DiagramBatch":
+        """Return the batch on ``device``."""
+        if (points := self.points.to(device)) is self.points:
+            return self
+        weight = None if self.sample_weight is None else self.sample_weight.to(device)
+        return DiagramBatch(
+            points, self.offsets.to(device), self.features.to(device), self.n_channels, weight
+        )
+
+    def convert_to_tensors(self, framework: str = "pt") -> "DiagramBatch":
+        """Return the batch itself. skorch passes on what has this method, and `PersLay` moves it."""
+        return self
 
     @cached_property
     def counts(self) -> Tensor:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from .._core.arrays import Array
 from ..bounds._records import Channel, Network
 from ._network import PerslayNetwork
+from ._stock import is_ours
 
 
 def _array(tensor: Tensor) -> Array:
@@ -19,8 +20,17 @@ def _sum_of_squares(module: nn.Module) -> float:
 def describe(
     network: PerslayNetwork, b: Array, card: Array, feature_low: Array, feature_high: Array
 ) -> Network:
-    """Describe the network for inputs within the given limits, of which b and card are per channel."""
+    """Describe the network for inputs within the given limits, of which b and card are per channel.
+
+    NotImplementedError names a part that the bounds do not cover. Constants are never inherited,
+    since a subclass may compute anything.
+    """
     layer, channels = network.perslay, []
+    if network.custom_head is not None:
+        raise NotImplementedError(f"the head {type(network.custom_head).__name__}")
+    for part in (layer.transform, layer.weight, layer.pooling):
+        if not is_ours(part) or "constants" not in vars(type(part)):
+            raise NotImplementedError(type(part).__name__)
 
     def count(module: nn.Module) -> int:
         return sum(p.numel() for p in module.parameters() if p.requires_grad) // layer.transform.n_channels

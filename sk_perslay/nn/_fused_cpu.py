@@ -10,7 +10,7 @@ from .._core.arrays import Array
 from .._core.jit import inline, kernel
 from .._core.simd import FLOAT_LANES as LANES
 from .._core.simd import exp2, if_greater, load, log, splat, store
-from ._formulas import GAUSSIAN, KMAX, LINE, LOGSUM, MEAN, TENT, Recipe
+from ._formulas import GAUSSIAN, KMAX, LINE, LOGSUM, MEAN, SUM, TENT, Recipe
 
 f32 = np.float32
 Lanes = tuple  # Of vectors: a value, and its derivatives by the up to three coordinates of the centre.
@@ -74,6 +74,8 @@ def pool(
 ) -> None:
     """Pool the listed samples into ``out``, which `new_output` made."""
     transform, pooling, k, power = recipe
+    if not (GAUSSIAN <= transform <= LINE and SUM <= pooling <= KMAX):
+        raise ValueError("The fused kernel does not know this formula.")
     n_channels, q, n_coordinates = centers.shape
     width = out.shape[3]
     padded = np.zeros((n_channels, 4, width), np.float32)

@@ -8,7 +8,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ._formulas import GAUSSIAN, KMAX, LINE, LOGSUM, MEAN, TENT, Recipe
+from ._formulas import GAUSSIAN, KMAX, LINE, LOGSUM, MEAN, SUM, TENT, Recipe
 
 _GAUSSIAN, _TENT, _LINE = tl.constexpr(GAUSSIAN), tl.constexpr(TENT), tl.constexpr(LINE)
 _MEAN, _LOGSUM, _KMAX = tl.constexpr(MEAN), tl.constexpr(LOGSUM), tl.constexpr(KMAX)
@@ -100,6 +100,8 @@ def pool(
     points: Tensor, offsets: Tensor, rows: Tensor, centers: Tensor, tau: Tensor, recipe: Recipe
 ) -> Tensor:
     """Return (row, channel, value or derivative, centre). Of the k-max poolings it has only the largest."""
+    if not (GAUSSIAN <= recipe.transform <= LINE and SUM <= recipe.pooling <= KMAX):
+        raise ValueError("The fused kernel does not know this formula.")
     n_channels, q, n_coordinates = centers.shape
     out = centers.new_empty(len(rows), n_channels, 4, q)
     if out.numel():

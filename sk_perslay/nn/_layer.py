@@ -9,10 +9,11 @@ from torch import Tensor, nn
 
 from . import _fused_cpu
 from ._batch import DiagramBatch
-from ._formulas import GAUSSIAN, SUM, Recipe
+from ._formulas import GAUSSIAN, SUM, Recipe, recipe_of
 from ._pooling import MeanPooling, Pooling
+from ._stock import is_altered
 from ._transforms import PointTransform
-from ._weights import ConstantWeight, PointWeight, PowerWeight
+from ._weights import ConstantWeight, PointWeight
 
 
 @functools.cache
@@ -72,8 +73,8 @@ class PersLay(nn.Module):
         1 by default.
     fused : bool
         Use one compiled pass where there is one: for the Gaussian, tent, triangle and line
-        with a fixed weight, in float32, if the points need no gradient. It gives first
-        derivatives only. Everything else runs as plain torch, also without padding.
+        with a fixed weight, in float32, if the points need no gradient and no part has a hook.
+        It gives first derivatives only. Everything else runs as plain torch, also without padding.
 
     Attributes
     ----------
@@ -105,22 +106,16 @@ class PersLay(nn.Module):
 
     def _recipe(self) -> Recipe | None:
         """Describe this layer to the fused kernel of its device, if that can compute it."""
-        parts, centers = (self.transform, self.pooling, self.weight), self.transform.centers
-        transform, pooling = self.transform._formula, self.pooling._formula
+        recipe, centers = recipe_of(self.transform, self.pooling, self.weight), self.transform.centers
         if (
             not self.fused
-            or transform is None
-            or pooling is None
-            or not isinstance(self.weight, PowerWeight)
-            or not all(
-                type(part).__module__.startswith(__package__) for part in parts
-            )  # A subclass may differ.
+            or recipe is None
             or type(centers) is not nn.Parameter
             or centers.dtype != torch.float32
         ):
             return None
-        if centers.is_cpu or (centers.is_cuda and self.pooling.k == 1 and _triton_works(centers.device)):
-            return Recipe(transform, pooling, int(self.pooling.k), self.weight.power)
+        if centers.is_cpu or (centers.is_cuda and recipe.k == 1 and _triton_works(centers.device)):
+            return recipe
         return None
 
     def _pool_rows(self, batch: DiagramBatch, rows: Tensor, recipe: Recipe) -> Tensor:
@@ -128,7 +123,9 @@ class PersLay(nn.Module):
 
     def _point_values(self, batch: DiagramBatch) -> Tensor:
         values = self.transform(batch)
-        return values if type(self.weight) is ConstantWeight else values * self.weight(batch)[:, None]
+        if type(self.weight) is ConstantWeight and not is_altered(self.weight):
+            return values
+        return values * self.weight(batch)[:, None]
 
     def forward(self, batch: DiagramBatch) -> Tensor:
         """Return a tensor of shape (n_samples, out_features), channel by channel."""
@@ -136,8 +133,8 @@ class PersLay(nn.Module):
             raise ValueError(
                 f"The batch has {batch.n_channels} channels, and the transform {self.transform.n_channels}."
             )
+        batch = batch.to(self.transform.centers.device)
         recipe, points = self._recipe(), batch.points
-        usable = points.dtype == torch.float32 and points.device == self.transform.centers.device
-        if recipe is not None and usable and not points.requires_grad:
+        if recipe is not None and points.dtype == torch.float32 and not points.requires_grad:
             return self._pool_rows(batch, torch.arange(len(batch), device=points.device), recipe)
         return self.pooling(self._point_values(batch), batch).reshape(len(batch), self.out_features)

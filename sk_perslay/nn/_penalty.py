@@ -1,13 +1,11 @@
 """The weight-dependent factor of Theorem 1, as a penalty."""
 
 import math
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
-if TYPE_CHECKING:
-    from ._network import PerslayNetwork
+from ._network import PerslayNetwork
 
 LOG_CAP = math.log(1e12)
 TINY = 1e-30
@@ -30,14 +28,19 @@ class SpectralPenalty(nn.Module):
 
     vectors: Tensor
 
-    def __init__(self, network: "PerslayNetwork", reg_lambda: float) -> None:
+    def __init__(self, network: PerslayNetwork, reg_lambda: float) -> None:
         super().__init__()
+        if network.custom_head is not None:
+            raise ValueError(
+                f"The spectral penalty does not cover the head {type(network.custom_head).__name__}. "
+                "Set reg_lambda=0 and use weight_decay, or leave head out."
+            )
         self.reg_lambda = float(reg_lambda)
         weights = [weight.detach() for weight in network.weights]
         self._sizes = [len(weight) for weight in weights]
         self.register_buffer("vectors", torch.cat([torch.linalg.eigh(w @ w.T)[1][:, -1] for w in weights]))
 
-    def forward(self, network: "PerslayNetwork") -> Tensor:
+    def forward(self, network: PerslayNetwork) -> Tensor:
         """Return the penalty, differentiable by the network's parameters."""
 
         def joined(module: nn.Module) -> Tensor:

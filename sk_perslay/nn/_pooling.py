@@ -1,13 +1,10 @@
 """Poolings: from the vectors of a channel's points to one vector. An empty channel gives zeros."""
 
-from typing import ClassVar
-
 import torch
 from torch import Tensor, nn
 
 from ..bounds import PoolingConstants
 from ._batch import DiagramBatch
-from ._formulas import KMAX, LOGSUM, MEAN, SUM
 
 
 class Pooling(nn.Module):
@@ -16,7 +13,6 @@ class Pooling(nn.Module):
     Calling one on values (n_points, q) and their batch gives (n_samples * n_channels, q * n_outputs).
     """
 
-    _formula: ClassVar[int | None] = None
     k = 1
     n_outputs = 1
 
@@ -28,8 +24,6 @@ class Pooling(nn.Module):
 class SumPooling(Pooling):
     """The sum."""
 
-    _formula = SUM
-
     def forward(self, values: Tensor, batch: DiagramBatch) -> Tensor:
         return batch.add_up(values)
 
@@ -40,7 +34,7 @@ class SumPooling(Pooling):
 class LogSumPooling(SumPooling):
     """``sign(s) ln(1 + |s|)`` of the sum s. It is 1-Lipschitz and fixes 0, so the sum's constants hold."""
 
-    _formula = LOGSUM
+    constants = SumPooling.constants
 
     def forward(self, values: Tensor, batch: DiagramBatch) -> Tensor:
         total = batch.add_up(values)
@@ -50,8 +44,6 @@ class LogSumPooling(SumPooling):
 
 class MeanPooling(Pooling):
     """The mean."""
-
-    _formula = MEAN
 
     def forward(self, values: Tensor, batch: DiagramBatch) -> Tensor:
         return batch.add_up(values) / batch.counts.clamp(min=1)[:, None]
@@ -80,8 +72,6 @@ def _largest(values: Tensor, batch: DiagramBatch, k: int) -> list[Tensor]:
 class KMaxPooling(Pooling):
     """The k-th largest value alone; 0 with fewer than k points."""
 
-    _formula = KMAX
-
     def __init__(self, k: int = 2) -> None:
         super().__init__()
         self.k = k
@@ -96,6 +86,8 @@ class KMaxPooling(Pooling):
 class MaxPooling(KMaxPooling):
     """The largest value."""
 
+    constants = KMaxPooling.constants
+
     def __init__(self) -> None:
         super().__init__(1)
 
@@ -109,3 +101,13 @@ class TopKPooling(Pooling):
 
     def forward(self, values: Tensor, batch: DiagramBatch) -> Tensor:
         return torch.cat(_largest(values, batch, self.k), dim=1)
+
+
+POOLINGS: dict[str, type[Pooling]] = {
+    "mean": MeanPooling,
+    "sum": SumPooling,
+    "logsum": LogSumPooling,
+    "max": MaxPooling,
+    "kmax": KMaxPooling,
+    "topk": TopKPooling,
+}

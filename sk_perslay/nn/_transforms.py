@@ -1,6 +1,7 @@
 """Point transforms: maps from a point of a diagram to a vector.
 
-To add one, subclass PointTransform here and list it in TRANSFORMS.
+To add one, subclass any of these here and list it in TRANSFORMS. It inherits no fused kernel, and
+the bounds cover it only if its own body defines ``constants``.
 """
 
 import math
@@ -13,7 +14,6 @@ from torch import Tensor, nn
 from .._core.arrays import Array
 from ..bounds import TransformConstants
 from ._batch import DiagramBatch
-from ._formulas import GAUSSIAN, LINE, TENT, TRIANGLE
 
 
 def even_grid(n: int, n_dimensions: int) -> Tensor:
@@ -45,7 +45,6 @@ class PointTransform(nn.Module):
     """
 
     _n_coordinates: ClassVar[int] = 1
-    _formula: ClassVar[int | None] = None
     _on_grid: ClassVar[bool] = False
     tau: Tensor
 
@@ -107,7 +106,7 @@ def _depth(batch: DiagramBatch, centers: Tensor) -> Tensor:
 class GaussianTransform(PointTransform):
     """``exp(-|p - t|**2 / (2 tau**2))``, for each learned centre t."""
 
-    _n_coordinates, _formula = 2, GAUSSIAN
+    _n_coordinates = 2
 
     def forward(self, batch: DiagramBatch) -> Tensor:
         return _bell(
@@ -122,8 +121,6 @@ class GaussianTransform(PointTransform):
 class TentTransform(PointTransform):
     """``max(0, |p2 - p1| / 2 - |t - (p1 + p2) / 2|)``, for each learned sample t."""
 
-    _formula = TENT
-
     def forward(self, batch: DiagramBatch) -> Tensor:
         return _depth(batch, self.centers).relu()
 
@@ -135,7 +132,7 @@ class TentTransform(PointTransform):
 class TriangleTransform(TentTransform):
     """``max(0, p2 - |t - p1|)``, as in the paper. A point on the diagonal counts; prefer the tent."""
 
-    _formula = TRIANGLE
+    constants = TentTransform.constants
 
     def forward(self, batch: DiagramBatch) -> Tensor:
         return (
@@ -150,12 +147,13 @@ class LandscapeTransform(TentTransform):
     """The tent on a fixed, even grid. With `TopKPooling` it gives the first k persistence landscapes."""
 
     _on_grid = True
+    constants = TentTransform.constants
 
 
 class LineTransform(PointTransform):
     """``t1 p1 + t2 p2 + t3``, for each learned t."""
 
-    _n_coordinates, _formula = 3, LINE
+    _n_coordinates = 3
 
     def _add_parameters(self, generator: torch.Generator | None) -> None:
         self.centers.data.mul_(2).sub_(1).div_(math.sqrt(2))
@@ -235,8 +233,6 @@ class MLPTransform(LineTransform):
 
     Each channel has its own lines and its own c. They share the matrix A.
     """
-
-    _formula = None  # type: ignore[assignment]
 
     def _add_parameters(self, generator: torch.Generator | None) -> None:
         super()._add_parameters(generator)

@@ -40,6 +40,8 @@ class PowerWeight(PointWeight):
 class ConstantWeight(PowerWeight):
     """1 for every point."""
 
+    constants = PowerWeight.constants
+
     def __init__(self) -> None:
         super().__init__(0.0)
 
@@ -95,3 +97,12 @@ class GaussianMixtureWeight(PointWeight):
             (-self.log_widths).exp()
         )
         return torch.exp((-(standard**2).sum(2) / 2).clamp(min=-60)).sum(1)
+
+
+WEIGHTS: dict[str, type[PointWeight]] = {
+    "constant": ConstantWeight,
+    "power": PowerWeight,
+    "sigmoid": SigmoidWeight,
+    "grid": GridWeight,
+    "gaussian_mixture": GaussianMixtureWeight,
+}

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_pre
 from sklearn.pipeline import make_pipeline
 
 import sk_perslay as skp
-from sk_perslay.estimators._embedding import POOLINGS
+from sk_perslay.nn._pooling import POOLINGS
 from sk_perslay.nn._transforms import TRANSFORMS
 
 X, y = random_diagrams()
@@ -79,7 +79,7 @@ def test_a_prediction_does_not_depend_on_the_batch(monkeypatch):
     model = small_classifier().fit(X, y)
     together = model.predict_proba(X)
     np.testing.assert_allclose([model.predict_proba([item])[0] for item in X], together, atol=1e-12)
-    monkeypatch.setattr("sk_perslay.estimators._input_map._CHUNK_VALUES", 500)
+    monkeypatch.setattr("sk_perslay.training._input_map._CHUNK_VALUES", 500)
     np.testing.assert_allclose(model.predict_proba(X), together, atol=1e-12)
 
 
@@ -98,14 +98,6 @@ def test_the_units_of_the_diagrams_do_not_matter(factor):
     scaled = [[points * factor for points in item] for item in X]
     expected = small_classifier().fit(X, y).predict_proba(X)
     np.testing.assert_allclose(small_classifier().fit(scaled, y).predict_proba(scaled), expected, atol=1e-3)
-
-
-@pytest.mark.parametrize(("n", "batch_size"), [(2, 64), (6, 5), (40, 13), (40, np.int64(8))])
-def test_every_sample_is_trained_on(n, batch_size):
-    model = small_classifier(batch_size=batch_size).fit(X[:n], y[:n])
-    assert (
-        model.history_[0, "batches", 0, "train_batch_size"] == skp.generalization_bound(model).n_samples == n
-    )
 
 
 def test_weights():

@@ -25,8 +25,9 @@ class OnRows:
         super()._forget()
         vars(self).update(kept)
 
-    def fit(self, X, y=None, sample_weight=None):
-        return super().fit(self._rows(X, True), y, sample_weight)
+    def _fit(self, X, y, sample_weight, *, partial, **options):
+        rows = self._rows(X, not (partial and hasattr(self, "net_")))
+        return super()._fit(rows, y, sample_weight, partial=partial, **options)
 
     def _outputs(self, X, n_layers=None):
         return super()._outputs(self._rows(X, False), n_layers)
@@ -56,7 +57,8 @@ class RowVectorizer(OnRows, skp.PerslayVectorizer, TransformerMixin):
 SMALL = {"n_components": 8, "width": 32, "max_epochs": 40, "lr": 0.01, "device": "cpu"}
 # As for scikit-learn's own SGDClassifier. test_weights checks what weights do instead.
 STOCHASTIC = {
-    "check_sample_weight_equivalence_on_dense_data": "a weight is no repeat in shuffled batches with dropout"
+    "check_sample_weight_equivalence_on_dense_data": "a weight is no repeat in shuffled batches with dropout",
+    "check_sample_weight_equivalence_on_sparse_data": "nor is it in a random split",
 }
 
 
@@ -64,7 +66,7 @@ STOCHASTIC = {
 @pytest.mark.parametrize(
     ("estimator", "at_least"),
     [
-        (RowClassifier(**SMALL), 55),
+        (RowClassifier(**SMALL), 60),
         (RowRegressor(**SMALL), 52),
         (RowVectorizer(n_components=3), 42),
         (skp.CertifiedClassifier(LogisticRegression(), prior_fraction=0.8), 48),

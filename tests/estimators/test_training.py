@@ -1,87 +1,26 @@
-"""The training loop: its fast path, callbacks, seeds, interruption and checkpoints."""
+"""The training loop: callbacks, seeds, interruption and checkpoints."""
 
+import os
 import pickle
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import joblib
 import numpy as np
 import pytest
 import torch
-from helpers import random_diagrams, small_classifier
+from helpers import Watcher, random_diagrams, small_classifier
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from skorch.callbacks import Callback, EarlyStopping, EpochScoring, Freezer, GradientNormClipping, LRScheduler
+from torch.optim.lr_scheduler import OneCycleLR
 
 import sk_perslay as skp
-from sk_perslay.estimators import _step_kernels
-from sk_perslay.estimators._base import state_arrays
 
 X, y = random_diagrams(42, n_features=2, n_classes=3)
-NO_DROPOUT = {"dropout": 0.0, "input_dropout": 0.0}
-
-
-class Watcher(Callback):
-    """Watching batches makes skorch's own loop and torch's autograd run."""
-
-    def on_batch_end(self, net, **kwargs):
-        pass
-
-
-@pytest.mark.parametrize(
-    "params",
-    [
-        {},
-        {"reg_lambda": 1e-4, "label_smoothing": 0.2},
-        {"reg_lambda": 1e-3, "learn_transform": False, "class_weight": {0: 3}},
-        {"reg_lambda": 1e20, "n_layers": 4},
-        {"loss": "margin", "bias": False, "pooling": "mean", "n_layers": 1},
-        {"point_transform": "line", "pooling": "kmax", "weight_decay": 5, "lr_schedule": "constant"},
-        {"point_transform": "tent", "point_weight": "power", "pooling": "sum"},
-        {"point_transform": "betti", "learn_transform": False, "pooling": "topk"},
-        "regression",
-    ],
-)
-def test_compiled_step_equals_autograd_with_adamw(params):
-    model, targets = (
-        skp.PerslayRegressor(device="cpu", batch_size=16, width=8, random_state=0),
-        np.c_[y, y**2],
-    )
-    if params != "regression":
-        model, targets = small_classifier(**params), y
-    model.set_params(max_epochs=3, **NO_DROPOUT)
-    weight = 1 + np.arange(len(y)) % 2
-    fast, plain = (clone(model).set_params(callbacks=c).fit(X, targets, weight) for c in (None, [Watcher()]))
-    assert (len(fast.history_[0, "batches"]), len(plain.history_[0, "batches"])) == (1, 3)
-    np.testing.assert_allclose(fast.history_[:, "train_loss"], plain.history_[:, "train_loss"], rtol=1e-4)
-    torch.testing.assert_close(
-        state_arrays(fast.net_.module_), state_arrays(plain.net_.module_), atol=2e-4, rtol=0
-    )
-
-
-def test_compiled_gradient_with_dropout_matches_finite_differences(monkeypatch):
-    calls = []
-    monkeypatch.setattr("sk_perslay.estimators._runners.train_steps", lambda *args: calls.append(args) or 0.0)
-    small_classifier(max_epochs=1, batch_size=42, lr=0, dropout=0.4, input_dropout=0.4, tau=0.3).fit(X, y)
-    _, model, _, adam, *_ = calls[0]
-    _step_kernels.train_steps(*calls[0])
-    gradient, start = adam[0].copy(), model.flat.copy()
-    for part in (slice(model.weight_starts[1]), slice(-model.centers.size, None)):
-        direction, losses = np.zeros_like(start), []
-        direction[part] = gradient[part] / np.linalg.norm(gradient[part])
-        for step in (1e-3, -1e-3):
-            model.flat[:] = start + step * direction
-            losses.append(_step_kernels.train_steps(*calls[0]) / 42)
-        assert (losses[0] - losses[1]) / 2e-3 == pytest.approx(gradient @ direction, rel=0.03)
-
-
-def test_compiled_dropout_is_unbiased_and_differs_by_key():
-    masks = np.ones((2, 100_000), np.float32)
-    for key, mask in enumerate(masks):
-        _step_kernels._drop(mask, 0.3, np.uint64(key * 0x1234567))
-    assert (masks == 0).mean() == pytest.approx(0.3, abs=0.005)
-    assert masks.mean() == pytest.approx(1, abs=0.01)
-    assert abs(np.corrcoef(masks)[0, 1]) < 0.02
 
 
 @pytest.mark.parametrize("callbacks", [None, [Watcher()]])
@@ -176,9 +115,18 @@ def test_ctrl_c_stops_a_search_and_leaves_no_model(interrupter):
         model.predict(X)
 
 
-@pytest.mark.parametrize("params", [{"reg_lambda": 1e-6}, {"point_weight": "sigmoid"}])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"reg_lambda": 1e-6},
+        {"point_weight": "sigmoid", "optimizer": torch.optim.RMSprop},
+        {"callbacks": [LRScheduler("StepLR", step_size=3, gamma=np.float64(0.5))]},
+        {"callbacks": [LRScheduler(OneCycleLR, max_lr=0.05, total_steps=45, step_every="batch")]},
+    ],
+)
 def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, interrupter, params):
-    model = small_classifier(checkpoint_dir=tmp_path, checkpoint_every=3, callbacks=[interrupter], **params)
+    model = small_classifier(checkpoint_dir=tmp_path, checkpoint_every=3, **params)
+    model.set_params(callbacks=[*params.get("callbacks", ()), interrupter])
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
     Interrupter.armed, Interrupter.n_epochs = False, 0
@@ -193,9 +141,88 @@ def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, interrupter, par
     model.fit(X, y[::-1])
     assert len(list(tmp_path.iterdir())) == 2
     for path in tmp_path.iterdir():
-        path.write_bytes(b"broken")
-    with pytest.raises(ValueError, match="Delete it"):
+        data = path.read_bytes()
+        path.write_bytes(data[: len(data) // 2] + bytes(4096) + data[len(data) // 2 + 4096 :])
+    with pytest.raises(ValueError, match="damaged. Delete it"):
         model.fit(X, y)
+
+
+def decaying(rate):
+    return LRScheduler("LambdaLR", lr_lambda=lambda epoch: rate**epoch)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("callbacks", [[LRScheduler("StepLR", step_size=np.int64(size))] for size in (1, 9)]),
+        ("callbacks", [[LRScheduler("MultiStepLR", milestones=np.array([at]).tolist())] for at in (1, 2)]),
+        ("callbacks", [[LRScheduler("LambdaLR", lr_lambda=rule)] for rule in (lambda e: 1, lambda e: 0.1)]),
+        ("callbacks", [[decaying(0.1)], [decaying(0.9)]]),
+        ("criterion", [partial(torch.nn.CrossEntropyLoss, torch.tensor([1, 1.0, w])) for w in (1, 9)]),
+        ("head", [lambda a, b: torch.nn.Linear(a, b), lambda a, b: torch.nn.Linear(a, b, bias=False)]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:width=16 is not used")
+def test_fits_that_differ_in_anything_do_not_share_a_checkpoint(tmp_path, name, values):
+    for value in values * 2:
+        model = small_classifier(max_epochs=4, **{name: value})
+        expected = model.fit(X, y).predict_proba(X)
+        model.set_params(checkpoint_dir=tmp_path)
+        np.testing.assert_array_equal(clone(model).fit(X, y).predict_proba(X), expected)
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_checkpoint_folder_is_tried_first_and_cleared_of_killed_saves(tmp_path, interrupter):
+    (tmp_path / "file").touch()
+    with pytest.raises(ValueError, match="checkpoint_dir=.*can be written"):
+        small_classifier(checkpoint_dir=tmp_path / "file" / "below", callbacks=[interrupter]).fit(X, y)
+    assert Interrupter.n_epochs == 0
+    model = small_classifier(checkpoint_dir=tmp_path).fit(X, y)
+    (saved,) = tmp_path.glob("*.pt")
+    for name in (f"{saved.stem}.1.part", "fit-old.1.part", "fit-running.1.part"):
+        (tmp_path / name).touch()
+    os.utime(tmp_path / "fit-old.1.part", (0, 0))
+    model.fit(X, y)
+    assert [path.name for path in tmp_path.glob("*.part")] == ["fit-running.1.part"]
+
+
+@pytest.mark.parametrize("callbacks", [None, [Watcher()]])
+@pytest.mark.parametrize(("n", "batch_size"), [(2, 64), (6, 5), (40, 13), (40, np.int64(8))])
+def test_every_sample_is_trained_on(n, batch_size, callbacks):
+    """Sample i alone has feature i, so only its gradient can move column i of the weights."""
+    data = skp.Diagrams.from_arrays([[]] * n, features=np.eye(n))
+    model = small_classifier(
+        batch_size=batch_size, callbacks=callbacks, max_epochs=1, n_layers=1, standardize=False
+    ).set_params(input_dropout=0, weight_decay=0)
+    start, end = (
+        clone(model).set_params(lr=lr).fit(data, np.arange(n) % 2).net_.module_.weights[0][0, -n:]
+        for lr in (0, 0.1)
+    )
+    assert (start != end).all()
+
+
+def test_threaded_fits_leave_later_threads_their_thread_count():
+    class Meet(Callback):
+        def on_train_begin(self, net, **kwargs):
+            inside.release()
+            turns[net.max_epochs].wait(60)
+
+    inside, turns = threading.Semaphore(0), {1: threading.Event(), 2: threading.Event()}
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            fits = []
+            for epochs in turns:  # The second thread starts while the first has set the count to 1.
+                fits.append(pool.submit(small_classifier(max_epochs=epochs, callbacks=[Meet()]).fit, X, y))
+                assert inside.acquire(timeout=120)
+            for fit, turn in zip(fits, turns.values()):
+                turn.set()
+                fit.result()
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(torch.get_num_threads).result() == 3
+    finally:
+        torch.set_num_threads(before)
 
 
 def test_verbose_shows_progress_and_the_default_is_silent(capsys):

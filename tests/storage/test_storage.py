@@ -71,9 +71,9 @@ def test_the_files_of_every_format_open(path):
 def test_a_newer_format_is_refused(stored, monkeypatch):
     for value in [*stored["inputs"].values(), *(model for model, _ in stored["models"])]:
         with monkeypatch.context() as patch:
-            patch.setattr("sk_perslay._core.state.FORMAT_VERSION", 2)
+            patch.setattr("sk_perslay._core.state.FORMAT_VERSION", 99)
             data = pickle.dumps(value)
-        with pytest.raises(ValueError, match="stored in format 2.*Upgrade sk_perslay"):
+        with pytest.raises(ValueError, match="stored in format 99.*Upgrade sk_perslay"):
             pickle.loads(data)
 
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.arrays import Array
-from .._core.hashing import mix
-from .._core.jit import inline, kernel
-from ..nn._formulas import Recipe
-from ..nn._fused_cpu import new_output, pool
-from ..nn._penalty import LOG_CAP, TINY
+from ..._core.arrays import Array
+from ..._core.jit import inline, kernel
+from ...nn._dropout import INPUT, drop
+from ...nn._formulas import Recipe
+from ...nn._fused_cpu import new_output, pool
+from ...nn._penalty import LOG_CAP, TINY
 
 f32 = np.float32
 CROSS_ENTROPY, MARGIN, SQUARED_ERROR = range(3)
@@ -23,11 +23,14 @@ _REORDER = {"reassoc", "contract", "arcp", "nsz"}
 
 
 class Data(NamedTuple):
-    """``inputs`` are the features, or the whole standardised input if no centres are trained."""
+    """``pooled`` is the layer's output, if no centres are trained. The features are compressed rows."""
 
     points: Array
     offsets: Array
-    inputs: Array
+    pooled: Array
+    feature_starts: Array
+    feature_columns: Array
+    feature_values: Array
     targets: Array
     weight: Array
 
@@ -54,9 +57,17 @@ class Rules(NamedTuple):
     reg_lambda: float
     dropout: float
     input_dropout: float
-    lr_matrices: float
-    lr_rest: float
-    weight_decay: float
+    seed: int
+
+
+class Adam(NamedTuple):
+    """``settings`` has a row for each parameter: lr, weight decay, both betas, eps, and the steps taken."""
+
+    gradient: Array
+    mean: Array
+    square: Array
+    starts: Array
+    settings: Array
 
 
 @inline
@@ -64,35 +75,24 @@ def _matrix(flat: Array, start: int, n_rows: int, n_columns: int) -> Array:
     return flat[start : start + n_rows * n_columns].reshape(n_rows, n_columns)
 
 
-@kernel
-def _drop(values: Array, rate: float, key: np.uint64) -> None:
-    """Apply the dropout mask that belongs to ``key``. The backward pass makes it again, from the same key."""
-    if rate == 0:
-        return
-    limit, gain, salt = np.uint32(rate * 2.0**32), f32(1 / (1 - rate)), np.uint32(key)
-    for i in range(len(values)):
-        bits = np.uint32(np.uint32(i) * np.uint32(0x9E3779B1) + salt)
-        bits = np.uint32((bits ^ (bits >> np.uint32(16))) * np.uint32(0x21F0AAAD))
-        bits = np.uint32((bits ^ (bits >> np.uint32(15))) * np.uint32(0x735A2D97))
-        values[i] = values[i] * gain if bits >= limit else f32(0)
-
-
 @kernel(fastmath=_REORDER)
 def _gather_inputs(data: Data, model: Model, rows: Array, pooled: Array, x: Array) -> None:
     n_channels, q, _ = model.centers.shape
-    if n_channels:
-        pool(data.points, data.offsets, rows, model.centers, model.tau, model.recipe, pooled)
+    first_feature = n_channels * q + data.pooled.shape[1]
     for r in range(len(rows)):
-        row, rest, source = x[r], x[r, n_channels * q :], data.inputs[rows[r]]
-        for j in range(len(source)):
-            rest[j] = source[j]
-        if n_channels:
-            for c in range(n_channels):
-                target, values = row[c * q :], pooled[r, c, 0]
-                for i in range(q):
-                    target[i] = values[i]
-            for j in range(len(row)):
-                row[j] = (row[j] - model.shift[j]) * model.scale[j]
+        row, fixed, features = x[r], data.pooled[rows[r]], x[r, first_feature:]
+        for j in range(len(fixed)):
+            row[j] = fixed[j]
+        for c in range(n_channels):
+            target, values = row[c * q :], pooled[r, c, 0]
+            for i in range(q):
+                target[i] = values[i]
+        for j in range(len(features)):
+            features[j] = 0
+        for entry in range(data.feature_starts[rows[r]], data.feature_starts[rows[r] + 1]):
+            features[data.feature_columns[entry]] = data.feature_values[entry]
+        for j in range(len(row)):
+            row[j] = (row[j] - model.shift[j]) * model.scale[j]
 
 
 @kernel
@@ -118,7 +118,7 @@ def _loss(outputs: Array, data: Data, rows: Array, rules: Rules, slope: Array) -
                 loss = 0.0
             else:
                 slope[r, rival], slope[r, own] = share, -share
-        else:
+        elif rules.loss == CROSS_ENTROPY:
             top, norm = outputs[r, 0], 0.0
             for k in range(n_outputs):
                 top = max(top, outputs[r, k])
@@ -130,6 +130,8 @@ def _loss(outputs: Array, data: Data, rows: Array, rules: Rules, slope: Array) -
                 loss -= wanted * (outputs[r, k] - top)
                 slope[r, k] = share * (slope[r, k] / norm - wanted)
             loss += np.log(norm)
+        else:
+            raise ValueError("The compiled step does not know this loss.")
         total += weight * loss
     return total
 
@@ -190,14 +192,17 @@ def _penalise(model: Model, reg_lambda: float, gradient: Array) -> tuple[float, 
 
 
 @kernel(fastmath=_REORDER)
-def _adamw(w: Array, g: Array, m: Array, v: Array, step: int, lr: float, decay: float, ridge: float) -> None:
-    rate, unbias = f32(lr / (1 - 0.9**step)), f32(1 / np.sqrt(1 - 0.999**step))
-    keep, pull = f32(1 - lr * decay), f32(ridge)
+def _adamw(w: Array, g: Array, m: Array, v: Array, settings: Array, ridge: float) -> None:
+    settings[5] += 1
+    lr, decay, first, second, eps, step = settings
+    rate, unbias = f32(lr / (1 - first**step)), f32(1 / np.sqrt(1 - second**step))
+    keep, pull, floor = f32(1 - lr * decay), f32(ridge), f32(eps)
+    old_mean, new_mean, old_square, new_square = f32(first), f32(1 - first), f32(second), f32(1 - second)
     for i in range(len(w)):
         gradient = g[i] + pull * w[i]
-        mean = f32(0.9) * m[i] + f32(0.1) * gradient
-        square = f32(0.999) * v[i] + f32(0.001) * gradient * gradient
-        new = keep * w[i] - rate * mean / (np.sqrt(square) * unbias + f32(1e-8))
+        mean = old_mean * m[i] + new_mean * gradient
+        square = old_square * v[i] + new_square * gradient * gradient
+        new = keep * w[i] - rate * mean / (np.sqrt(square) * unbias + floor)
         # Values that decay for ever would end as denormal floats, which are slow.
         m[i] = f32(0) if abs(mean) < f32(1e-18) else mean
         v[i] = f32(0) if square < f32(1e-34) else square
@@ -209,14 +214,13 @@ def train_steps(
     data: Data,
     model: Model,
     rules: Rules,
-    adam: Array,
+    adam: Adam,
     order: Array,
     batch_size: int,
     steps_done: int,
-    seed: int,
 ) -> float:
-    """Train on ``order`` in batches, and return the summed loss. ``adam`` is (gradient, mean, square)."""
-    flat, sizes, gradient = model.flat, model.sizes, adam[0]
+    """Train on ``order`` in batches, and return the summed loss."""
+    flat, sizes, gradient = model.flat, model.sizes, adam.gradient
     n_layers, has_bias, n_channels = len(sizes) - 1, len(model.bias_starts) > 0, len(model.centers)
     capacity = min(batch_size, len(order))
     starts = np.zeros(n_layers + 2, np.int64)
@@ -228,10 +232,11 @@ def train_steps(
     for begin in range(0, len(order), batch_size):
         rows = order[begin : begin + batch_size]
         n, step = len(rows), step + 1
-        key = mix(mix(np.uint64(seed)) + np.uint64(step))
 
+        if n_channels:
+            pool(data.points, data.offsets, rows, model.centers, model.tau, model.recipe, pooled)
         _gather_inputs(data, model, rows, pooled, _matrix(values, 0, n, sizes[0]))
-        _drop(values[: n * sizes[0]], rules.input_dropout, key)
+        drop(values[: n * sizes[0]], rules.input_dropout, rules.seed, step, INPUT)
         for i in range(n_layers):
             out = _matrix(values, starts[i + 1], n, sizes[i + 1])
             matrix = _matrix(flat, model.weight_starts[i], sizes[i + 1], sizes[i])
@@ -246,7 +251,7 @@ def train_steps(
                 units = values[starts[i + 1] : starts[i + 1] + out.size]
                 for k in range(len(units)):
                     units[k] = f32(0) if units[k] < 0 else units[k]
-                _drop(units, rules.dropout, mix(key + np.uint64(i)))
+                drop(units, rules.dropout, rules.seed, step, i)
         at = starts[n_layers]
         total += _loss(
             _matrix(values, at, n, sizes[-1]), data, rows, rules, _matrix(slopes, at, n, sizes[-1])
@@ -281,21 +286,12 @@ def train_steps(
                 for k in range(len(units)):
                     passed[k] = passed[k] * gain if units[k] > 0 else f32(0)
             elif n_channels:
-                _drop(passed, rules.input_dropout, key)
+                drop(passed, rules.input_dropout, rules.seed, step, INPUT)
                 _center_gradient(model, pooled, below, gradient[len(flat) - model.centers.size :])
 
         penalty, ridge = _penalise(model, rules.reg_lambda, gradient) if rules.reg_lambda else (0.0, 0.0)
         total += penalty * n
-        cut = model.weight_starts[-1]
-        _adamw(
-            flat[:cut],
-            gradient[:cut],
-            adam[1, :cut],
-            adam[2, :cut],
-            step,
-            rules.lr_matrices,
-            rules.weight_decay,
-            ridge,
-        )
-        _adamw(flat[cut:], gradient[cut:], adam[1, cut:], adam[2, cut:], step, rules.lr_rest, 0.0, ridge)
+        for i in range(len(adam.settings)):
+            a, b = adam.starts[i], adam.starts[i + 1]
+            _adamw(flat[a:b], gradient[a:b], adam.mean[a:b], adam.square[a:b], adam.settings[i], ridge)
     return total

@@ -54,6 +54,16 @@ def split_by_cost(costs: Array, target: float) -> list[tuple[int, int]]:
     return list(zip(cuts[:-1], cuts[1:], strict=True))  # noqa: RUF007
 
 
+def split_around(costs: Array, target: float, excluded: list[int]) -> list[tuple[int, int]]:
+    """Cut as `split_by_cost` does, and leave out some positions, which are sorted."""
+    stretches = zip([0, *(index + 1 for index in excluded)], [*excluded, len(costs)])
+    return [
+        (start + first, start + last)
+        for start, stop in stretches
+        for first, last in split_by_cost(costs[start:stop], target)
+    ]
+
+
 def check_offsets(name: str, offsets: Array, n_rows: int) -> None:
     if (
         offsets.ndim != 1

@@ -3,13 +3,13 @@
 import numpy as np
 
 from .._core.arrays import Array
+from .._core.compiling import lean_kernel
 from .._core.hashing import mix
-from .._core.jit import kernel
 
 NO_EDGE_COLOURS = np.empty(0, np.uint64)
 
 
-@kernel
+@lean_kernel
 def refine_nodes(edges: Array, edge_colours: Array, colours: Array, out: Array) -> None:
     """Hash each node's colour with the multiset of its neighbours' colours, taken as a sum of hashes.
 

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from .._core.arrays import Array, owners, to_offsets
 from .._core.checks import check_essential
 from ._filtrations import Filtration
-from ._graph_input import is_graph
+from ._forms import is_graph
 from ._ragged import Ragged, Sample, as_samples
 
 _NEEDS_PERSISTENCE = "Put a filtration step and GraphPersistence before this estimator."

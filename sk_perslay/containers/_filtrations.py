@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.arrays import Array, first_nonfinite, frozen, gather, owner_of
-from .._core.checks import check_flag, check_option
+from .._core.checks import check_option
 from .._core.state import public
-from ._graph_input import as_graphs, graph_items
+from ._forms import graph_items
+from ._graph_input import as_graphs
 from ._graphs import Graph, Graphs
 from ._ragged import Ragged, Sample, as_samples
 
@@ -97,16 +98,23 @@ class Filtrations(Ragged):
 
     @classmethod
     def _of(
-        cls, graphs: Graphs, values: Array, names: Sequence[str], on_edges: bool, superlevel: bool
+        cls, graphs: Graphs, values: Array, names: Sequence[str], on_edges: bool, superlevel: bool | str
     ) -> "Filtrations":
         """Build filtrations of one kind from flat values."""
+        if isinstance(superlevel, str) and superlevel == "both":
+            downwards, values = [False, True] * len(names), values.repeat(2, axis=1)
+            names = [f"{name}({direction})" for name in names for direction in ("up", "down")]
+        elif isinstance(superlevel, bool | np.bool_):
+            downwards = [bool(superlevel)] * len(names)
+        else:
+            raise ValueError(f"superlevel must be True or False, or 'both'; got {superlevel!r}.")
         new = cls._trusted(
             graphs=graphs,
             values=np.empty((graphs.node_offsets[-1], 0)) if on_edges else values,
             edge_values=values if on_edges else np.empty((len(graphs.edges), 0)),
             names=names,
             on_edges=[on_edges] * len(names),
-            superlevel=[check_flag("superlevel", superlevel)] * len(names),
+            superlevel=downwards,
         )
         new._validate()
         return new
@@ -139,7 +147,7 @@ class Filtrations(Ragged):
         *,
         names: Sequence[str] | None = None,
         on: str = "nodes",
-        superlevel: bool = False,
+        superlevel: bool | str = False,
     ) -> "Filtrations":
         """Attach values of your own to graphs.
 
@@ -153,8 +161,8 @@ class Filtrations(Ragged):
         names : sequence of str, optional
             One per column; by default "f", or "f0", "f1" and so on.
         on : {"nodes", "edges"}
-        superlevel : bool
-            Sweep from high values to low ones.
+        superlevel : bool or "both"
+            Sweep from high values to low ones. "both" gives one filtration for each direction.
         """
         on_edges = check_option("on", on, ("nodes", "edges")) == "edges"
         converted = as_graphs(graphs)

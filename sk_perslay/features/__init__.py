@@ -1,7 +1,14 @@
 """Steps that turn each graph into a vector of fixed length."""
 
+from ._label_pairs import LabelPairWeights
 from ._pooled import PooledAttributes
 from ._spectral import HeatKernelQuantiles, LaplacianSpectrum
 from ._weisfeiler_leman import WeisfeilerLemanCounts
 
-__all__ = ["HeatKernelQuantiles", "LaplacianSpectrum", "PooledAttributes", "WeisfeilerLemanCounts"]
+__all__ = [
+    "HeatKernelQuantiles",
+    "LabelPairWeights",
+    "LaplacianSpectrum",
+    "PooledAttributes",
+    "WeisfeilerLemanCounts",
+]

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 
 from .._core.arrays import Array, owners
 from .._core.checks import check_int
 from .._core.parallel import blas_threads, run_tasks
 from .._core.state import public
 from .._core.step import Step
+from .._graph_tools.waiting import interruptibly
 from ..containers import as_graphs
 from ..filtrations import HeatKernelSignature
 from ..filtrations._heat import dense_laplacian
@@ -60,7 +60,7 @@ class LaplacianSpectrum(Step):
 
         def run(g: int, n: int) -> None:
             matrix = dense_laplacian(n, graphs.edges[graphs.edge_offsets[g] : graphs.edge_offsets[g + 1]])
-            values = scipy.linalg.eigvalsh(matrix, overwrite_a=True)[:count]
+            values = interruptibly(n > 1000, np.linalg.eigvalsh, matrix)[:count]
             out[g, : len(values)] = np.where(values < 1e-12, 0.0, values)
 
         tasks = [(g, n) for g, n in enumerate(graphs.n_nodes) if n]

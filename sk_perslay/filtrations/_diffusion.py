@@ -1,12 +1,13 @@
 """Diffusion of node values, which several filtrations share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array
 from .._core.checks import as_list, check_int
+from .._graph_tools.chunks import Chunk, chunks
 from ..containers import Filtrations, Graphs
 from ._measures import smooth
 
@@ -15,23 +16,26 @@ def check_steps(steps: Any) -> list[int]:
     return sorted(check_int("steps", count, 0) for count in as_list("steps", steps))
 
 
-def degrees(graphs: Graphs) -> Array:
-    return np.bincount(graphs._global_edges().ravel(), minlength=graphs.node_offsets[-1])
-
-
 def diffused(
-    graphs: Graphs, values: Array, names: Sequence[str], steps: Any, superlevel: bool
+    graphs: Graphs,
+    values_of: Callable[[Chunk], Array],
+    names: Sequence[str],
+    steps: Any,
+    superlevel: bool | str,
 ) -> Filtrations:
-    """Return a filtration for each column of ``values`` after each number of lazy random walk steps."""
+    """Return a filtration for each column of the values after each number of lazy random walk steps."""
     wanted = check_steps(steps)
-    values = np.array(values, dtype=np.float64, order="C")
-    edges, degree = graphs._global_edges(), degrees(graphs)
-    columns, labels = [], []
-    for count in range(wanted[-1] + 1):
-        if count:
-            values, before = np.empty_like(values), values
-            smooth(edges, degree, before, values)
-        if count in wanted:
-            columns.append(values)
-            labels += [f"{name}(steps={count})" if count else name for name in names]
-    return Filtrations._of(graphs, np.hstack(columns), labels, False, superlevel)
+    out = np.empty((graphs.node_offsets[-1], len(wanted), len(names)))
+    for chunk in chunks(graphs) if names else ():
+        values = np.array(values_of(chunk), dtype=np.float64, order="C")
+        if wanted[-1]:
+            edges = chunk.ends()
+            degree = np.bincount(edges.ravel(), minlength=len(values))
+        for count in range(wanted[-1] + 1):
+            if count:
+                values, before = np.empty_like(values), values
+                smooth(edges, degree, before, values)
+            if count in wanted:
+                out[chunk.nodes, wanted.index(count)] = values
+    labels = [f"{name}(steps={count})" if count else name for count in wanted for name in names]
+    return Filtrations._of(graphs, out.reshape(len(out), len(labels)), labels, False, superlevel)

@@ -39,8 +39,8 @@ class FunctionFiltration(Step):
         Takes a networkx graph, your own if that is what you passed, and returns a dict keyed by
         node or by edge, or an array in the order of ``graph.nodes`` or ``graph.edges``.
     on : {"nodes", "edges"}
-    superlevel : bool
-        Sweep from high values to low ones.
+    superlevel : bool or "both"
+        Sweep from high values to low ones. "both" gives one filtration for each direction.
     n_jobs : int, optional
         joblib workers.
     verbose : bool
@@ -58,7 +58,7 @@ class FunctionFiltration(Step):
         function: Callable[[Any], Any],
         *,
         on: str = "nodes",
-        superlevel: bool = False,
+        superlevel: bool | str = False,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:

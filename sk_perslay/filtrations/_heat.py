@@ -1,23 +1,28 @@
 """The heat kernel signature."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 from scipy.special import ive
 
-from .._core.arrays import Array, frozen, owner_of, split_by_cost
-from .._core.checks import as_list, check_flag, check_real
+from .._core.arrays import Array, owner_of, split_around
+from .._core.checks import as_list, check_flag, check_option, check_real
 from .._core.parallel import blas_threads, run_tasks
 from .._core.state import public
 from .._core.step import Step
+from .._graph_tools.chunks import Chunk
+from .._graph_tools.waiting import interruptibly
 from ..containers import Filtrations, Graphs, as_graphs
-from ._chebyshev import estimate_work, heat_diagonals
+from ._chebyshev import Reduced, estimate_work, exceeds, reduce, write_signatures
+from ._limits import skips, warn_of_skipped
 
 _TOLERANCE = 1e-12
 _TASK_WORK = 2e8
+# Preparing a node or an edge takes about as long as this many multiply-adds.
+_LINEAR_WORK = 500.0
 # An eigendecomposition takes about as long as this many of our multiply-adds, times n**3.
 _DENSE_WORK = 2.0
 _DENSE_NODES = 5000
@@ -61,11 +66,17 @@ class HeatKernelSignature(Step):
     t : float or list of float
         The diffusion times, one filtration each. Several cost no more than the largest.
     weighted : bool
-        Use edge weights, which must not be negative.
-    superlevel : bool
-        Sweep from high values to low ones.
+        Use edge weights.
+    negative : {"raise", "absolute", "zero"}
+        Heat needs weights that are not negative. A negative one is an error, counts with its
+        absolute value, or counts as no edge.
+    superlevel : bool or "both"
+        Sweep from high values to low ones. "both" gives one filtration for each direction.
     max_work : float
-        Refuse a graph that needs more multiply-adds than this. A core does about 1e10 a second.
+        The limit for one graph, in multiply-adds. A core does about 1e10 a second.
+    too_large : {"raise", "skip"}
+        What to do with a graph above that limit. "skip" warns and gives its nodes the value 0. It
+        counts every node as the costliest one, so that the numbering of the nodes plays no part.
     max_t : float
         Refuse a larger time.
     n_jobs : int, optional
@@ -85,22 +96,28 @@ class HeatKernelSignature(Step):
         t: float | Sequence[float] = 10.0,
         *,
         weighted: bool = False,
-        superlevel: bool = False,
+        negative: str = "raise",
+        superlevel: bool | str = False,
         max_work: float = 3e12,
+        too_large: str = "raise",
         max_t: float = 1e5,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self.t = t
         self.weighted = weighted
+        self.negative = negative
         self.superlevel = superlevel
         self.max_work = max_work
+        self.too_large = too_large
         self.max_t = max_t
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     def _check_params(self) -> Array:
         check_flag("weighted", self.weighted)
+        check_option("negative", self.negative, ("raise", "absolute", "zero"))
+        skips(self.too_large)
         check_real("max_work", self.max_work, ends="(]")
         times = np.array([check_real("t", t) for t in as_list("t", self.t)])
         if times.max() > check_real("max_t", self.max_t, ends="(]"):
@@ -110,58 +127,76 @@ class HeatKernelSignature(Step):
     def _takes_converted(self) -> bool:
         return not self.weighted
 
-    def _weights(self, graphs: Graphs) -> Array:
-        if not self.weighted or graphs.edge_weights is None:
-            return frozen(np.empty(0))
+    def _weights(self, graphs: Graphs) -> Array | None:
         weights = graphs.edge_weights
+        if not self.weighted or weights is None:
+            return None
+        if self.negative != "raise":
+            weights = np.abs(weights) if self.negative == "absolute" else weights.clip(0)
         if len(wrong := np.flatnonzero((weights < 0) | (weights > 1e290))):
-            name = graphs._name(owner_of(graphs.edge_offsets, wrong[0]))
-            raise ValueError(f"{name} has the edge weight {weights[wrong[0]]}. Use weights from 0 to 1e290.")
+            name, weight = graphs._name(owner_of(graphs.edge_offsets, wrong[0])), weights[wrong[0]]
+            rule = ", or set negative='absolute' or 'zero'" if weight < 0 else ""
+            raise ValueError(f"{name} has the edge weight {weight}. Use weights from 0 to 1e290{rule}.")
         return weights
 
-    def _plan(self, graphs: Graphs, weights: Array, n_steps: int) -> list[tuple[Array, int, int]]:
-        """Return tasks (graphs, part, n_parts) of similar length. No parts means an eigendecomposition."""
+    def _plan(
+        self, graphs: Graphs, reduced: Callable[[int, int], Reduced], n_steps: int
+    ) -> list[tuple[int, ...]]:
+        """Return tasks (first, last, part, n_parts) of like length. No parts means an eigendecomposition."""
         n_nodes = graphs.n_nodes.astype(np.float64)
         work = n_steps * (n_nodes + 16) * (2 * graphs.n_edges + 3 * n_nodes)
-        large = work > min(_TASK_WORK, self.max_work)
-        tasks = []
-        for g in np.flatnonzero(large):
-            rows, n = slice(*graphs.edge_offsets[g : g + 2]), int(n_nodes[g])
-            sparse = estimate_work(n, graphs.edges[rows], weights[rows], n_steps)
+        large = np.flatnonzero(work > min(_TASK_WORK, self.max_work)).tolist()
+        tasks: list[tuple[int, ...]] = []
+        skipped, n_edges = [], graphs.n_edges
+        for g in large:
+            n, graph = int(n_nodes[g]), reduced(g, g + 1)
+            sparse = estimate_work(graph, n_steps)
             dense = _DENSE_WORK * n**3 if n <= _DENSE_NODES else math.inf
-            if min(sparse, dense) > self.max_work:
+            if skips(self.too_large):
+                if min(work[g], dense) > self.max_work and interruptibly(
+                    True, exceeds, graph, n_steps, self.max_work
+                ):
+                    skipped.append(g)
+                    continue
+            elif min(sparse, dense) > self.max_work:
                 raise ValueError(
-                    f"The heat kernel of {graphs._name(int(g))}, with {n:,} nodes, needs about "
+                    f"The heat kernel of {graphs._name(g)}, with {n:,} nodes, needs about "
                     f"{min(sparse, dense):.1e} multiply-adds, above max_work={self.max_work:.1e}. "
-                    "Lower t, use NodeFiltration, or raise max_work."
+                    "Lower t, use NodeFiltration, raise max_work, or set too_large='skip'."
                 )
-            # Each part prepares the graph anew, which has to stay a small share of its work.
-            n_parts = int(sparse / max(_TASK_WORK, 2000 * (n + rows.stop - rows.start))) + 1
+            # Each part orders the nodes anew, which has to stay a small share of its work.
+            n_parts = int(sparse / max(_TASK_WORK, 2000 * (n + n_edges[g]))) + 1
             parts = [(0, 0)] if dense < sparse else [(part, n_parts) for part in range(n_parts)]
-            tasks += [(np.array([g]), *part) for part in parts]
-        small = np.flatnonzero(~large)
-        return tasks + [(small[start:stop], 0, 1) for start, stop in split_by_cost(work[small], _TASK_WORK)]
+            tasks += [(g, g + 1, *part) for part in parts]
+        warn_of_skipped("The heat kernel", graphs, skipped, self.max_work)
+        return tasks + [
+            (*run, 0, 1) for run in split_around(work + _LINEAR_WORK * (n_nodes + n_edges), _TASK_WORK, large)
+        ]
 
     def transform(self, X: Any) -> Filtrations:
         """Return the graphs with one filtration on their nodes for each time."""
         times = self._check_params()
         graphs = as_graphs(X, weighted=self.weighted)
         weights, series = self._weights(graphs), _series(times)
-        out = np.empty((graphs.node_offsets[-1], len(times)))
-        arrays = (graphs.node_offsets, graphs.edge_offsets, graphs.edges, weights, times, series)
+        out = np.zeros((graphs.node_offsets[-1], len(times)))
 
-        def run(members: Array, part: int, n_parts: int) -> None:
+        @functools.lru_cache(2)  # The parts of a large graph follow one another.
+        def reduced(first: int, last: int) -> Reduced:
+            chunk = Chunk.of(graphs, first, last)
+            return reduce(chunk, None if weights is None else weights[chunk.edges])
+
+        def run(first: int, last: int, part: int, n_parts: int) -> None:
+            chunk = Chunk.of(graphs, first, last)
             if n_parts:
-                heat_diagonals(*arrays, members, part, n_parts, out)
+                write_signatures(reduced(first, last), times, series, part, n_parts, out[chunk.nodes])
                 return
-            nodes, rows = (slice(*offsets[members[0] : members[0] + 2]) for offsets in arrays[:2])
             matrix = dense_laplacian(
-                nodes.stop - nodes.start, graphs.edges[rows], weights[rows] if len(weights) else 1.0
+                chunk.node_offsets[-1], chunk.local_edges, 1.0 if weights is None else weights[chunk.edges]
             )
             with blas_threads(1):
-                values, vectors = scipy.linalg.eigh(matrix, driver="evd", overwrite_a=True)
-                out[nodes] = vectors**2 @ np.exp(-np.outer(values.clip(0), times))
+                values, vectors = interruptibly(len(matrix) > 1000, np.linalg.eigh, matrix)
+                out[chunk.nodes] = vectors**2 @ np.exp(-np.outer(values.clip(0), times))
 
-        tasks = self._plan(graphs, weights, series.shape[1] // 2)
+        tasks = self._plan(graphs, reduced, series.shape[1] // 2)
         run_tasks(run, tasks, n_jobs=self.n_jobs, progress="heat kernel" if self.verbose else None)
         return Filtrations._of(graphs, out, [f"hks(t={t:.12g})" for t in times], False, self.superlevel)

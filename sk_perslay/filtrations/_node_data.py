@@ -1,4 +1,4 @@
-"""Filtrations from the labels and attributes of nodes."""
+"""Filtrations from the labels and attributes of nodes, and from the attributes of edges."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -6,17 +6,36 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.checks import as_list, check_int
+from .._core.arrays import Array
+from .._core.checks import as_list, check_int, check_option
 from .._core.state import public
 from .._core.step import Step
-from .._graph_tools.columns import find_width, frequent_labels, indicators, read_columns
+from .._graph_tools.chunks import Chunk
+from .._graph_tools.columns import frequent_labels, is_required, label_names, occurrences
 from ..containers import Filtrations, as_graphs
-from ..containers._assemble import plain
+from ..containers._columns import Seen, columns_seen, label_text, read_columns
 from ._diffusion import check_steps, diffused
 
 
+def _position(argument: str, column: Any, seen: Seen) -> int:
+    """Return the position of a column that is given by its position or by its name."""
+    if not isinstance(column, str):
+        return check_int(argument, column, 0)
+    if column not in (names := seen["names"] or []):
+        known = f"are called {names}" if names else "have no names, so give a position"
+        raise ValueError(f"There is no column {column!r}. The graphs' columns {known}.")
+    return names.index(column)
+
+
+class _ColumnStep(Step):
+    def _from_state(self, state: dict[str, Any]) -> None:
+        if "_width" in state:
+            state["_seen"] = state.pop("_width")
+        super()._from_state(state)
+
+
 @public
-class LabelFiltration(Step):
+class LabelFiltration(_ColumnStep):
     """Put on each node how much of a label there is around it.
 
     Each chosen label gives an indicator, 1 on its nodes, which is then smoothed as in
@@ -26,12 +45,12 @@ class LabelFiltration(Step):
     ----------
     labels : int or list
         How many of the most frequent training labels to take, or else the labels themselves.
-        With several label columns, name one as ``(column, label)``. Given a list, the step
-        does not depend on the training sample, as the "rigorous" bound requires.
+        With several label columns, give ``(column, label)``, with the column's position or name.
+        Given a list, the step does not depend on the training sample, as the "rigorous" bound requires.
     steps : int or list of int
         Smoothing steps.
-    superlevel : bool
-        Sweep from high values to low ones.
+    superlevel : bool or "both"
+        Sweep from high values to low ones. "both" gives one filtration for each direction.
     missing : {"raise", "skip"}
         What to do if the training graphs have no labels. "skip" gives no filtration.
 
@@ -46,7 +65,7 @@ class LabelFiltration(Step):
         labels: int | Sequence[Any] = 5,
         *,
         steps: int | Sequence[int] = 2,
-        superlevel: bool = False,
+        superlevel: bool | str = False,
         missing: str = "raise",
     ) -> None:
         self.labels = labels
@@ -63,45 +82,56 @@ class LabelFiltration(Step):
         """Choose the labels."""
         check_steps(self.steps)
         graphs = as_graphs(X)
-        width = find_width(graphs, "node_labels", self.missing)
+        seen = columns_seen(graphs, "node_labels", required=is_required(self.missing))
+        width = seen["width"]
         if np.isscalar(self.labels):
             chosen = frequent_labels(
-                read_columns(graphs, "node_labels", width), check_int("labels", self.labels)
+                read_columns(graphs, "node_labels", seen), check_int("labels", self.labels)
             )
         else:
             pairs = [
                 item if isinstance(item, tuple) else (0, item) for item in as_list("labels", self.labels)
             ]
-            chosen = [(check_int("column", c, 0), str(plain(label))) for c, label in pairs] if width else []
+            chosen = [(_position("column", c, seen), label_text(label)) for c, label in pairs if width]
             if any(column >= width for column, _ in chosen):
                 raise ValueError(
                     f"labels={self.labels!r} names a column beyond the {width} that the nodes have."
                 )
-        self.labels_, self._width = chosen, width
+        self.labels_, self._seen = chosen, seen
         return self
 
     def transform(self, X: Any) -> Filtrations:
         """Return the graphs with the smoothed indicators on their nodes."""
         check_is_fitted(self)
         graphs = as_graphs(X)
-        values, names = indicators(read_columns(graphs, "node_labels", self._width), self.labels_)
-        return diffused(graphs, values, names, self.steps, self.superlevel)
+        labels = read_columns(graphs, "node_labels", self._seen)
+
+        def indicators(chunk: Chunk) -> Array:
+            out = np.zeros((chunk.node_offsets[-1], len(self.labels_)))
+            out[occurrences(labels[chunk.nodes], self.labels_)] = 1.0
+            return out
+
+        return diffused(
+            graphs, indicators, label_names(self.labels_, self._seen), self.steps, self.superlevel
+        )
 
 
 @public
-class AttributeFiltration(Step):
-    """Use numeric node attributes as filtrations.
+class AttributeFiltration(_ColumnStep):
+    """Use the numeric attributes of the nodes, or of the edges, as filtrations.
 
     Parameters
     ----------
-    columns : int or list of int, optional
-        Which attributes to take; by default all, up to ``max_columns``.
+    columns : int, str or list of these, optional
+        Which attributes to take, by position or by name; by default all, up to ``max_columns``.
+    on : {"nodes", "edges"}
+        Whose attributes to take. Those of edges need ordinary persistence, and are not smoothed.
     steps : int or list of int
         Smoothing steps, as in `NodeFiltration`.
     max_columns : int, optional
         With more attributes than this, and no ``columns``, take the first ones.
-    superlevel : bool
-        Sweep from high values to low ones.
+    superlevel : bool or "both"
+        Sweep from high values to low ones. "both" gives one filtration for each direction.
     missing : {"raise", "skip"}
         What to do if the training graphs have no attributes. "skip" gives no filtration.
 
@@ -112,14 +142,16 @@ class AttributeFiltration(Step):
 
     def __init__(
         self,
-        columns: int | Sequence[int] | None = None,
+        columns: int | str | Sequence[int | str] | None = None,
         *,
+        on: str = "nodes",
         steps: int | Sequence[int] = 0,
         max_columns: int | None = None,
-        superlevel: bool = False,
+        superlevel: bool | str = False,
         missing: str = "raise",
     ) -> None:
         self.columns = columns
+        self.on = on
         self.steps = steps
         self.max_columns = max_columns
         self.superlevel = superlevel
@@ -132,24 +164,39 @@ class AttributeFiltration(Step):
             else "adapts to whether the sample has attributes; use missing='raise'"
         )
 
+    def _check_params(self) -> str:
+        on = check_option("on", self.on, ("nodes", "edges"))
+        if check_steps(self.steps) != [0] and on == "edges":
+            raise ValueError(f"Values on edges are not smoothed; got steps={self.steps!r}. Use steps=0.")
+        return f"{on[:-1]}_attributes"
+
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Record how many attributes there are. Their values play no part."""
-        check_steps(self.steps)
-        width = find_width(as_graphs(X), "node_attributes", self.missing)
+        """Record which attributes there are. Their values play no part."""
+        field = self._check_params()
+        seen = columns_seen(as_graphs(X), field, required=is_required(self.missing))
+        width = seen["width"]
         limit = width if self.max_columns is None else check_int("max_columns", self.max_columns)
         chosen = list(range(min(width, limit)))
         if self.columns is not None and width:
-            chosen = [check_int("columns", column, 0) for column in as_list("columns", self.columns)]
+            chosen = [_position("columns", column, seen) for column in as_list("columns", self.columns)]
             if max(chosen) >= width:
                 raise ValueError(
-                    f"columns={self.columns!r} goes beyond the {width} attribute(s) of the nodes."
+                    f"columns={self.columns!r} goes beyond the {width} attribute(s) of the {self.on}."
                 )
-        self.columns_, self._width = chosen, width
+        self.columns_, self._seen = chosen, seen
         return self
 
     def transform(self, X: Any) -> Filtrations:
-        """Return the graphs with the attributes on their nodes."""
+        """Return the graphs with the attributes on their nodes or edges."""
         check_is_fitted(self)
         graphs = as_graphs(X)
-        values = read_columns(graphs, "node_attributes", self._width)[:, self.columns_]
-        return diffused(graphs, values, [f"attribute{c}" for c in self.columns_], self.steps, self.superlevel)
+        values, names = (
+            read_columns(graphs, self._check_params(), self._seen),
+            [f"attribute{c}" for c in self.columns_],
+        )
+        if self.on == "edges":
+            names = [f"edge_{name}" for name in names]
+            return Filtrations._of(graphs, values[:, self.columns_], names, True, self.superlevel)
+        return diffused(
+            graphs, lambda chunk: values[chunk.nodes, self.columns_], names, self.steps, self.superlevel
+        )

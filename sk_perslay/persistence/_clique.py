@@ -17,9 +17,9 @@ from ._native import Rules
 
 
 @kernel
-def _count_cliques(n: int, edges: Array, max_size: int, limit: int) -> int:
+def _count_cliques(start: Array, neighbours: Array, max_size: int, limit: int) -> int:
     """Count the cliques of up to ``max_size`` nodes, and stop once there are more than ``limit``."""
-    start, neighbours = neighbour_lists(n, edges)
+    n = len(start) - 1
     # depth[v] says to how many of the first nodes of the current clique v is a later neighbour.
     depth, clique, cursor = np.zeros(n, np.int64), np.empty(max_size, np.int64), np.empty(max_size, np.int64)
     count = 0
@@ -105,7 +105,7 @@ class CliquePersistence(PersistenceStep):
         graphs, limit = filtrations.graphs, int(self.max_simplices)
         for g, n in enumerate(graphs.n_nodes):
             edges = graphs.edges[graphs.edge_offsets[g] : graphs.edge_offsets[g + 1]]
-            if _count_cliques(n, edges, int(self.max_dimension) + 2, limit) > limit:
+            if _count_cliques(*neighbour_lists(n, edges), int(self.max_dimension) + 2, limit) > limit:
                 raise ValueError(
                     f"The clique complex of {graphs._name(g)} has more than max_simplices={limit:,} "
                     "simplices. Lower max_dimension, or raise max_simplices."

@@ -13,7 +13,10 @@ from .._core.parallel import run_tasks
 from .._core.state import public
 from .._core.step import Step
 from .._graph_tools.colours import NO_EDGE_COLOURS, refine_nodes
+from .._graph_tools.columns import NO_COLUMNS, columns_wanted
+from .._graph_tools.waiting import interruptibly
 from ..containers import Diagrams, Graphs, as_graphs
+from ..containers._columns import Seen, read_columns
 from ._gudhi import ordinary_pairs, simplex_tree
 from ._refinement import initial_colours, refine_tuples
 
@@ -62,6 +65,8 @@ class FWLPersistence(Step):
         number is the reserved one, and the one after it stands for an infinite death.
     """
 
+    _labels: Seen | int | None
+
     def __init__(
         self,
         k: int = 2,
@@ -82,6 +87,11 @@ class FWLPersistence(Step):
     def _dependence(self) -> str:
         return "numbers the colours that it finds in the sample"
 
+    def _from_state(self, state: dict[str, Any]) -> None:
+        if "_labelled" in state:  # Format 1 did not record the number of label columns.
+            state["_labels"] = None if state.pop("_labelled") else NO_COLUMNS
+        super()._from_state(state)
+
     def _check_size(self, graphs: Graphs, k: int) -> None:
         with np.errstate(over="ignore"):
             tuples = graphs.n_nodes.astype(np.float64) ** k
@@ -96,15 +106,11 @@ class FWLPersistence(Step):
                 )
 
     def _tuple_colours(
-        self, graphs: Graphs, k: int, labelled: bool, n_rounds: int | None
+        self, graphs: Graphs, k: int, seen: Seen | int, n_rounds: int | None
     ) -> tuple[list[Array], int]:
         """Refine for ``n_rounds``, or else until the joint number of colours is stable."""
         self._check_size(graphs, k)
-        labels = np.zeros(graphs.node_offsets[-1], np.uint64)
-        if labelled and len(labels):
-            if graphs.node_labels is None:
-                raise ValueError("The graphs have no node labels, and those in fit had. Give them labels.")
-            labels = hash_rows(graphs.node_labels)
+        labels = hash_rows(read_columns(graphs, "node_labels", seen))
         edges = np.split(graphs.edges, graphs.edge_offsets[1:-1])
         colours = np.split(labels, graphs.node_offsets[1:-1])[: len(graphs)]
         n_nodes = graphs.n_nodes.tolist()
@@ -116,7 +122,7 @@ class FWLPersistence(Step):
             elif k == 1:
                 refine_nodes(edges[g], NO_EDGE_COLOURS, colours[g], out)
             else:
-                refine_tuples(n_nodes[g], k, colours[g], out)
+                interruptibly(len(out) * n_nodes[g] > 1e8, refine_tuples, n_nodes[g], k, colours[g], out)
             return out
 
         def advance_all(first: bool) -> list[Array]:
@@ -153,10 +159,11 @@ class FWLPersistence(Step):
         simplex_tree()  # Without gudhi, fail before the long refinement.
         if not len(graphs):
             raise ValueError("FWLPersistence needs at least one graph to fit.")
-        labelled = check_flag("use_labels", self.use_labels) and graphs.node_labels is not None
-        colours, self.n_rounds_ = self._tuple_colours(graphs, k, labelled, None)
+        wanted = "auto" if check_flag("use_labels", self.use_labels) else False
+        seen = columns_wanted(graphs, "node_labels", "use_labels", wanted)
+        colours, self.n_rounds_ = self._tuple_colours(graphs, k, seen, None)
         sets = [self._set_colours(n, k, part) for n, part in zip(graphs.n_nodes.tolist(), colours)]
-        self.colours_, self._k, self._labelled = np.unique(np.concatenate(sets)), k, labelled
+        self.colours_, self._k, self._labels = np.unique(np.concatenate(sets)), k, seen
         return self
 
     def _channels(self, n: int, colours: Array) -> list[Array]:
@@ -176,7 +183,10 @@ class FWLPersistence(Step):
         """Return the diagrams, each channel sorted."""
         check_is_fitted(self)
         graphs = as_graphs(X)
-        colours, _ = self._tuple_colours(graphs, self._k, self._labelled, self.n_rounds_)
+        seen = self._labels
+        if seen is None:
+            seen = 1 if graphs.node_labels is None else graphs.node_labels.shape[1]
+        colours, _ = self._tuple_colours(graphs, self._k, seen, self.n_rounds_)
         tasks = list(zip(graphs.n_nodes.tolist(), colours))
         results = run_tasks(
             self._channels, tasks, n_jobs=self.n_jobs, progress="persistence" if self.verbose else None

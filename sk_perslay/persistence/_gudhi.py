@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.arrays import Array, to_offsets
 from .._core.parallel import run_tasks
+from .._graph_tools.waiting import interruptibly
 from ..containers import Filtrations
 from ._native import Rules
 
@@ -28,7 +29,8 @@ def simplex_tree() -> Any:
 
 
 def ordinary_pairs(tree: Any, n_dimensions: int) -> Pairs:
-    tree.compute_persistence(homology_coeff_field=2, persistence_dim_max=tree.dimension() < n_dimensions)
+    options = {"homology_coeff_field": 2, "persistence_dim_max": tree.dimension() < n_dimensions}
+    interruptibly(tree.num_simplices() > 1e5, lambda: tree.compute_persistence(**options))
     return [tree.persistence_intervals_in_dimension(dimension).tolist() for dimension in range(n_dimensions)]
 
 

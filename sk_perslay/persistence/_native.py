@@ -64,12 +64,19 @@ def through_sweeps(
     )
     # Each kind of persistence has at most one point for each node and each edge.
     room = np.diff(graphs[0] + graphs[1]) * (len(columns) * (2 if kind == "both" else 1))
+    sizes = np.maximum(np.diff(graphs[0]), np.diff(graphs[1]))
     counts = np.zeros((len(room), len(columns), len(kinds)), np.int64)
 
     def run(first: int, last: int) -> tuple[Array, Array]:
         size = room[first:last].sum()
         points, nodes = np.empty((size, 2)), np.empty((size, 2), np.int32)
-        total = _sweeps.sweep(*arguments, first, last, (points, nodes, counts))
+        total = _sweeps.sweep(
+            *arguments,
+            first,
+            last,
+            _sweeps.scratch(sizes[first:last].max(initial=0) + 1),
+            (points, nodes, counts),
+        )
         return points[:total].copy(), nodes[:total].copy()
 
     parts = run_tasks(run, split_by_cost(room, _TASK_SIZE) or [(0, 0)], n_jobs=n_jobs, progress=progress)

@@ -4,10 +4,12 @@ A sweep pairs nodes, by their rank in the order of (value, number). The pairs go
 in the order of CHANNELS, and become points only when they are written out.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .._core.arrays import Array
-from .._core.jit import inline, kernel
+from .._core.compiling import lean_helper, lean_kernel
 from .._core.simd import prefetch
 
 CHANNELS = ("H0", "H1", "Ord0", "Rel1", "Ext0", "Ext1")
@@ -19,7 +21,7 @@ _U1 = np.uint32(1)
 _CACHED_NODES = 20_000
 
 
-@inline
+@lean_helper
 def _find(parent: Array, u: np.uint32) -> np.uint32:
     while parent[u] != u:
         parent[u] = parent[parent[u]]
@@ -27,8 +29,8 @@ def _find(parent: Array, u: np.uint32) -> np.uint32:
     return u
 
 
-@inline
-def _rank(values: Array, n: int, order: Array, rank: Array) -> None:
+@lean_helper
+def _rank(values: Array, n: int, order: Array, rank: Array, keys: Array) -> None:
     if n <= 96:  # Counting has no branch to mispredict.
         for u in range(n):
             value, below = values[u], 0
@@ -36,18 +38,18 @@ def _rank(values: Array, n: int, order: Array, rank: Array) -> None:
                 below += (values[v] < value) | ((values[v] == value) & (v < u))
             rank[u], order[below] = below, u
     else:
-        _merge_sort(values, n, order, rank)
+        _merge_sort(values, n, order, rank, keys)
         for position in range(n):
             rank[order[position]] = position
 
 
-@kernel
-def _merge_sort(values: Array, n: int, order: Array, spare: Array) -> None:
+@lean_helper
+def _merge_sort(values: Array, n: int, order: Array, spare: Array, buffers: Array) -> None:
     """Write the stable order of ``values[:n]``. The keys move along, so that memory is read in order."""
-    keys, other_keys = values[:n].copy(), np.empty(n)
+    keys, other_keys = buffers[0], buffers[1]
     index, other = order, spare
     for i in range(n):
-        index[i] = i
+        keys[i], index[i] = values[i], i
     width = 1
     while width < n:
         for low in range(0, n, 2 * width):
@@ -64,13 +66,13 @@ def _merge_sort(values: Array, n: int, order: Array, spare: Array) -> None:
         order[i] = index[i]
 
 
-@inline
+@lean_helper
 def _priority(u: np.uint32) -> np.uint32:
     u = np.uint32(u * np.uint32(0x9E3779B1))
     return np.uint32((u ^ (u >> np.uint32(15))) * np.uint32(0x85EBCA6B))
 
 
-@inline
+@lean_helper
 def _climb(tree: Array, u: np.uint32, height: np.uint32) -> np.uint32:
     """Follow the links up to ``height``. A link skips those above it that are no higher."""
     while tree[u, 1] <= height:
@@ -82,7 +84,7 @@ def _climb(tree: Array, u: np.uint32, height: np.uint32) -> np.uint32:
     return u
 
 
-@inline
+@lean_helper
 def _insert(tree: Array, u: np.uint32, v: np.uint32, height: np.uint32) -> np.uint32:
     """Add an edge to the minimum spanning forest, and return the height that it expels, or _NEVER.
 
@@ -103,13 +105,13 @@ def _insert(tree: Array, u: np.uint32, v: np.uint32, height: np.uint32) -> np.ui
     return height
 
 
-@inline
+@lean_helper
 def _record(pairs: Array, counts: Array, channel: int, birth: np.uint32, death: np.uint32) -> None:
     pairs[channel, counts[channel], 0], pairs[channel, counts[channel], 1] = birth, death
     counts[channel] += 1
 
 
-@inline
+@lean_helper
 def _sort_edges(edges: Array, rank: Array, n: int, by_high: bool, start: Array, out: Array) -> None:
     """Write the edges as ranks (low, high), sorted by one end."""
     for u in range(n + 1):
@@ -126,7 +128,7 @@ def _sort_edges(edges: Array, rank: Array, n: int, by_high: bool, start: Array, 
         start[key] += _U1
 
 
-@inline
+@lean_helper
 def _sweep_up(n: int, edges: Array, parent: Array, pairs: Array, counts: Array) -> None:
     for u in range(n):
         parent[u] = u
@@ -148,7 +150,7 @@ def _sweep_up(n: int, edges: Array, parent: Array, pairs: Array, counts: Array) 
             _record(pairs, counts, H0, np.uint32(u), _NEVER)
 
 
-@inline
+@lean_helper
 def _sweep_down(n: int, edges: Array, parent: Array, tree: Array, pairs: Array, counts: Array) -> None:
     cyclic = counts[H1] > 0
     for u in range(n):
@@ -176,7 +178,7 @@ def _sweep_down(n: int, edges: Array, parent: Array, tree: Array, pairs: Array, 
         _record(pairs, counts, EXT0, pairs[H0, i, 0], _find(parent, pairs[H0, i, 0]))
 
 
-@inline
+@lean_helper
 def _sweep_edges(
     n: int, edges: Array, order: Array, parent: Array, entry: Array, pairs: Array, counts: Array
 ) -> None:
@@ -199,7 +201,14 @@ def _sweep_edges(
             _record(pairs, counts, H0, entry[node], _NEVER)
 
 
-@kernel
+def scratch(size: int) -> tuple[Array, ...]:
+    """Return the memory that `sweep` needs for graphs with fewer nodes, and fewer edges, than this."""
+    shapes: list[Any] = [size] * 4 + [(size, 2)] * 2 + [(6, size, 2)]
+    lists = (np.empty(shape, np.uint32) for shape in shapes)
+    return np.empty(size), np.empty((2, size)), *lists, np.empty(6, np.int64)
+
+
+@lean_kernel
 def sweep(
     graphs: tuple[Array, Array, Array],
     values: tuple[Array, Array],
@@ -208,23 +217,19 @@ def sweep(
     rules: tuple[float, float, int, float, bool],
     first: int,
     last: int,
+    memory: tuple[Array, ...],
     out: tuple[Array, Array, Array],
 ) -> int:
     """Write the diagrams of a range of graphs, and return the number of points.
 
     A row of ``filtrations`` is (on edges, column, superlevel). A row of ``lists`` is (list of
-    pairs, channel within the filtration). ``out`` holds points, nodes and counts.
+    pairs, channel within the filtration). ``memory`` is from `scratch`, and ``out`` holds points,
+    nodes and counts.
     """
     node_offsets, edge_offsets, all_edges = graphs
     min_persistence, min_relative, essential, given_death, ascending = rules
     points, nodes, n_points = out
-    size = 1
-    for g in range(first, last):
-        size = max(size, node_offsets[g + 1] - node_offsets[g] + 1, edge_offsets[g + 1] - edge_offsets[g])
-    level, order, rank = np.empty(size), np.empty(size, np.uint32), np.empty(size, np.uint32)
-    parent, start = np.empty(size, np.uint32), np.empty(size, np.uint32)
-    ranked, tree = np.empty((size, 2), np.uint32), np.empty((size, 2), np.uint32)
-    pairs, counts = np.empty((6, size, 2), np.uint32), np.empty(6, np.int64)
+    level, keys, order, rank, parent, start, ranked, tree, pairs, counts = memory
     extended = lists[-1, 0] == EXT1
     total = 0
     for g in range(first, last):
@@ -236,7 +241,7 @@ def sweep(
             source = values[1] if on_edges else values[0]
             for i in range(n_values):
                 level[i] = sign * source[row + i, column]
-            _rank(level, n_values, order, rank)
+            _rank(level, n_values, order, rank, keys)
             largest = max(-level[order[0]], level[order[n_values - 1]]) if n_values else 0.0
             threshold = max(min_persistence, min_relative * largest)
             for c in range(6):

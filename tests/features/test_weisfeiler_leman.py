@@ -57,7 +57,7 @@ def test_sparse_and_chunked_counts_are_the_dense_ones(n_features, monkeypatch):
     train, test = labelled(12, 0), labelled(12, 1)
     step = skp.WeisfeilerLemanCounts(n_features=n_features, use_edge_labels="auto")
     dense = step.fit(train).transform(test)
-    monkeypatch.setattr("sk_perslay.features._weisfeiler_leman._CHUNK_SIZE", 20)
+    monkeypatch.setattr("sk_perslay._graph_tools.chunks._CHUNK_SIZE", 20)
     np.testing.assert_array_equal(step.fit(train).transform(test), dense)
     sparse = step.set_params(sparse_output=True).transform(test)
     assert type(sparse) is sp.csr_array and sparse.has_canonical_format
@@ -77,7 +77,7 @@ def test_edge_labels_count_only_when_asked_for():
     assert (step.fit_transform(graphs) != counts).any()
     with pytest.raises(ValueError, match="edge labels"):
         step.transform(plain)
-    with pytest.raises(ValueError, match="no edge labels.*edge_label=key"):
+    with pytest.raises(ValueError, match="no edge labels.*edge_label="):
         step.fit([nx.path_graph(3)])
 
 

@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 
 import sk_perslay as skp
 from sk_perslay.containers import as_graphs
+from sk_perslay._graph_tools.adjacency import neighbour_lists
 from sk_perslay.persistence._clique import _count_cliques
 
 
@@ -40,7 +41,7 @@ def test_cliques_fill_cycles_and_enclose_voids():
 def test_the_size_limit_counts_exactly():
     for graph in random_graphs(20, max_nodes=14):
         expected = sum(len(clique) <= 4 for clique in nx.enumerate_all_cliques(graph))
-        assert _count_cliques(len(graph), as_graphs([graph]).edges, 4, 10**6) == expected
+        assert _count_cliques(*neighbour_lists(len(graph), as_graphs([graph]).edges), 4, 10**6) == expected
     with pytest.raises(ValueError, match=r"X\[0\] has more than max_simplices"):
         skp.CliquePersistence(5).transform(skp.NodeFiltration().transform([nx.complete_graph(200)]))
 
@@ -67,7 +68,7 @@ def test_oracle_g():
     for inp, out in oracle_cases("G_fwl"):
         graphs, k = as_graphs([NAMED[name] for name in inp["graphs"]]), inp["k"]
         step = skp.FWLPersistence(k)
-        diagrams, tuples = step.fit_transform(graphs), step._tuple_colours(graphs, k, False, None)[0]
+        diagrams, tuples = step.fit_transform(graphs), step._tuple_colours(graphs, k, 0, None)[0]
         sets = [Counter(step._set_colours(n, k, colours)) for n, colours in zip(graphs.n_nodes, tuples)]
         assert {
             "n_tuple_colours": [len(set(colours)) for colours in tuples],

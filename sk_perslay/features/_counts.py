@@ -1,0 +1,52 @@
+"""The base of the steps whose matrix has many columns, most of them zero for any one graph."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.arrays import Array
+from .._core.checks import check_flag
+from .._core.step import Step
+from ..containers._features import Matrix, Runs, count_names, spelled_out, stacked
+
+# The rows, columns and values of the entries of a run of graphs. Repeats add up.
+Entries = tuple[Array, Array, Array]
+
+
+def distinct(values: Array) -> Array:
+    # Asking for the counts makes numpy sort, which is many times faster here than its hash table.
+    return np.unique(values, return_counts=True)[0]
+
+
+def places(known: Array, values: Array) -> Array:
+    """Return the position of each value in a sorted array, or its length for one that is not there."""
+    place = np.searchsorted(known, values)
+    if len(known):
+        place[known.take(place, mode="clip") != values] = len(known)
+    return place
+
+
+class CountStep(Step):
+    sparse_output: bool
+
+    def _name_runs(self) -> Runs:
+        raise NotImplementedError
+
+    def _matrix(self, n_graphs: int, parts: Iterable[tuple[slice, Entries]]) -> Matrix:
+        width = count_names(self._name_runs())
+        if not check_flag("sparse_output", self.sparse_output):
+            out = np.zeros((n_graphs, width))
+            for run, (rows, columns, values) in parts:
+                np.add.at(out[run].reshape(-1), rows * width + columns, values)
+            return out
+        index, blocks = np.int32 if width < 2**31 else np.int64, []
+        for run, (rows, columns, values) in parts:
+            cells = (rows.astype(index), columns.astype(index))
+            blocks.append(sp.csr_array((values, cells), shape=(run.stop - run.start, width)))
+        return stacked(blocks, 0) if blocks else sp.csr_array((n_graphs, width))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the name of each column."""
+        return np.array(spelled_out(self._name_runs()), dtype=object)

@@ -1,0 +1,108 @@
+"""Sums over the edges between each two node labels."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.arrays import Array, owners
+from .._core.hashing import hash_rows
+from .._core.state import public
+from .._graph_tools.chunks import Chunk, chunks
+from .._graph_tools.columns import has_weights, is_required, read_weights, width_of
+from ..containers import as_graphs
+from ..containers._columns import columns_seen, read_columns
+from ..containers._features import Matrix, Runs
+from ._counts import CountStep, Entries, distinct, places
+
+
+@public
+class LabelPairWeights(CountStep):
+    """Sum the weights, with their signs, of the edges between each two node labels.
+
+    With aligned nodes, whose label is their position, each edge has a column of its own. If the
+    training graphs have no weights, or only equal ones, the edges are counted. Each edge attribute
+    is summed in the same way, in a further block of columns. A block has one column for each pair
+    that an edge joined in fit, and a last one for all other edges.
+
+    Parameters
+    ----------
+    missing : {"raise", "skip"}
+        What to do if the training graphs have no node labels. "skip" gives no columns.
+    sparse_output : bool
+        Give a ``scipy.sparse.csr_array``, which `ChannelUnion` keeps sparse.
+    verbose : bool
+        Show progress.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_labels, n_label_columns)
+        The distinct rows of labels of the training nodes, sorted.
+    pairs_ : ndarray of shape (n_pairs, 2)
+        For each column of a block but the last, its two rows of ``labels_``.
+
+    Examples
+    --------
+    >>> from sk_perslay import Graphs
+    >>> brains = Graphs.from_adjacency([[[0, 2, 0], [2, 0, -1], [0, -1, 0]]], aligned=True)
+    >>> step = LabelPairWeights()
+    >>> step.fit_transform(brains).tolist(), step.pairs_.tolist()
+    ([[2.0, -1.0, 0.0]], [[0, 1], [1, 2]])
+    """
+
+    def __init__(self, *, missing: str = "raise", sparse_output: bool = False, verbose: bool = False) -> None:
+        self.missing = missing
+        self.sparse_output = sparse_output
+        self.verbose = verbose
+
+    def _dependence(self) -> str:
+        return "gives a column to each pair of labels that it finds in the sample"
+
+    def _keys(self, labels: Array, chunk: Chunk) -> Array:
+        """Return a number for each edge's pair of labels. Unseen labels come after ``labels_``."""
+        known = hash_rows(self.labels_)
+        order = np.argsort(known)
+        label = np.append(order, len(order))[places(known[order], hash_rows(labels[chunk.nodes]))]
+        u, v = label[chunk.ends().T]
+        return np.minimum(u, v) * (len(order) + 1) + np.maximum(u, v)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the pairs of labels that edges join."""
+        graphs = as_graphs(X)
+        self._labels = columns_seen(graphs, "node_labels", required=is_required(self.missing))
+        self._attributes, self._weighted = columns_seen(graphs, "edge_attributes"), has_weights(graphs)
+        labels = read_columns(graphs, "node_labels", self._labels)
+        rows = labels[np.unique(hash_rows(labels), return_index=True)[1]]
+        self.labels_ = rows[sorted(range(len(rows)), key=rows.tolist().__getitem__)]
+        keys = np.empty(0, np.int64)
+        for chunk in chunks(graphs) if labels.shape[1] else ():
+            keys = distinct(np.concatenate([keys, self._keys(labels, chunk)]))
+        self.pairs_ = np.column_stack(np.divmod(keys, len(rows) + 1))
+        return self
+
+    def transform(self, X: Any) -> Matrix:
+        """Return a matrix with one row per graph."""
+        check_is_fitted(self)
+        graphs = as_graphs(X)
+        if not width_of(self._labels):
+            return self._matrix(len(graphs), ())
+        labels = read_columns(graphs, "node_labels", self._labels)
+        weights = read_weights(graphs) if self._weighted else np.broadcast_to(1.0, len(graphs.edges))
+        blocks = [weights, *read_columns(graphs, "edge_attributes", self._attributes).T]
+        known = self.pairs_ @ [len(self.labels_) + 1, 1]
+
+        def entries(chunk: Chunk) -> Entries:
+            starts = np.arange(len(blocks))[:, None] * (len(known) + 1)
+            columns = starts + places(known, self._keys(labels, chunk))
+            values = np.concatenate([block[chunk.edges] for block in blocks])
+            return np.tile(owners(chunk.edge_offsets), len(blocks)), columns.ravel(), values
+
+        parts = chunks(graphs, "label pairs" if self.verbose else None)
+        return self._matrix(len(graphs), ((chunk.graphs, entries(chunk)) for chunk in parts))
+
+    def _name_runs(self) -> Runs:
+        check_is_fitted(self)
+        stems = ["weight_" if self._weighted else "count_"]
+        stems += [f"edge_attribute{column}_" for column in range(width_of(self._attributes))]
+        runs = [run for stem in stems for run in ((f"{stem}pair", len(self.pairs_)), f"{stem}unseen")]
+        return tuple(runs) if width_of(self._labels) else ()

@@ -10,14 +10,20 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ._core.checks import check_flag
 from ._core.recipe import stamped
 from ._core.state import public
 from ._core.step import Step
+from ._graph_tools.ignored_edges import warn_of_ignored_edges
 from .containers import Diagrams, Filtrations, Graphs, as_diagrams, as_graphs
 from .containers._features import Runs
-from .features import PooledAttributes, WeisfeilerLemanCounts
+from .containers._forms import without_loader
+from .features import LabelPairWeights, PooledAttributes, WeisfeilerLemanCounts
 from .filtrations import AttributeFiltration, HeatKernelSignature, LabelFiltration, NodeFiltration
 from .persistence import GraphPersistence
+
+_COUNTING = (LabelPairWeights, WeisfeilerLemanCounts)
+_UNIT_FREE: dict[str, Any] = {"min_persistence": 0.0, "min_relative_persistence": 1e-9}
 
 
 def _first_step(transformer: Any) -> Any:
@@ -27,7 +33,7 @@ def _first_step(transformer: Any) -> Any:
 
 
 def _column_names(transformer: Any) -> Runs:
-    if type(transformer) is WeisfeilerLemanCounts:
+    if type(transformer) in _COUNTING:
         return transformer._name_runs()
     try:
         return tuple(map(str, transformer.get_feature_names_out()))
@@ -37,7 +43,7 @@ def _column_names(transformer: Any) -> Runs:
 
 def _output(transformer: Any, X: Any, y: Any, fit: bool) -> Any:
     # scikit-learn would refuse to put sparse counts into the data frames that a user may have asked for.
-    with config_context(transform_output="default" if type(transformer) is WeisfeilerLemanCounts else None):
+    with config_context(transform_output="default" if type(transformer) in _COUNTING else None):
         if fit and hasattr(transformer, "fit_transform"):
             return transformer.fit_transform(X, y)
         return (transformer.fit(X, y) if fit else transformer).transform(X)
@@ -75,6 +81,9 @@ class ChannelUnion(Step):
     transformer_list : list of (str, transformer)
         A transformer may be a `Pipeline`, another union, or "drop". As in ``FeatureUnion``,
         ``set_params`` reaches it by its name.
+    warn_ignored_edges : bool
+        Warn if a tenth of the graphs get the same diagrams and features as another graph, from
+        which only edge data that no step has read tells them apart.
 
     Attributes
     ----------
@@ -90,8 +99,11 @@ class ChannelUnion(Step):
     ('heat__hks(t=10)', 'local__degree')
     """
 
-    def __init__(self, transformer_list: Sequence[tuple[str, Any]]) -> None:
+    def __init__(
+        self, transformer_list: Sequence[tuple[str, Any]], *, warn_ignored_edges: bool = False
+    ) -> None:
         self.transformer_list = transformer_list
+        self.warn_ignored_edges = warn_ignored_edges
 
     def _named(self) -> dict[str, Any]:
         try:
@@ -116,13 +128,14 @@ class ChannelUnion(Step):
         return super().set_params(**params)
 
     def _check_params(self) -> list[tuple[str, Any]]:
+        check_flag("warn_ignored_edges", self.warn_ignored_edges)
         named = self._named()
         if not named or len(named) != len(self.transformer_list):
             raise ValueError(
                 "transformer_list must be a list of (name, transformer) pairs with distinct names."
             )
         for name, transformer in named.items():
-            if not isinstance(name, str) or "__" in name or name == "transformer_list":
+            if not isinstance(name, str) or "__" in name or name in self.get_params(deep=False):
                 raise ValueError(f"{name!r} cannot name a transformer. Use a string without '__'.")
             if transformer != "drop" and not (
                 hasattr(transformer, "fit") and hasattr(transformer, "transform")
@@ -150,16 +163,17 @@ class ChannelUnion(Step):
     def _apply(
         self, transformers: list[tuple[str, Any]], X: Any, y: Any, fit: bool
     ) -> Filtrations | Diagrams:
-        graphs, parts = None, {}
+        wanted = any(self._wants_graphs(transformer) for _, transformer in transformers)
+        graphs, parts = as_graphs(X) if wanted else None, {}  # Once, not in every branch.
         for name, transformer in transformers:
-            if self._wants_graphs(transformer) and graphs is None:
-                graphs = as_graphs(X)  # Once, not in every branch.
             data = graphs if self._wants_graphs(transformer) else X
-            output = _output(transformer, data, y, fit)
-            parts[name] = _as_part(name, transformer, output)
-            if len(parts[name]) != len(X):
+            parts[name] = _as_part(name, transformer, _output(transformer, data, y, fit))
+        # The length of a data loader counts its batches.
+        source = without_loader(X) if graphs is None else graphs
+        for name, part in parts.items():
+            if len(part) != len(source):
                 raise ValueError(
-                    f"{name!r} returned {len(parts[name])} samples for {len(X)}. It must keep them all."
+                    f"{name!r} returned {len(part)} samples for {len(source)}. It must keep them all."
                 )
         filtrations = {name: part for name, part in parts.items() if isinstance(part, Filtrations)}
         diagrams = {name: part for name, part in parts.items() if isinstance(part, Diagrams)}
@@ -170,8 +184,10 @@ class ChannelUnion(Step):
             )
         if filtrations:
             return Filtrations._join(filtrations)
-        source = X if graphs is None else graphs
-        return Diagrams._join(diagrams, source.ids if isinstance(source, Graphs | Diagrams) else None)
+        joined = Diagrams._join(diagrams, source.ids if isinstance(source, Graphs | Diagrams) else None)
+        if self.warn_ignored_edges and graphs is not None:
+            warn_of_ignored_edges(graphs, joined, y)
+        return joined
 
     def fit_transform(self, X: Any, y: Any = None) -> Filtrations | Diagrams:  # type: ignore[override]
         """Fit a clone of each transformer, and join their outputs."""
@@ -191,40 +207,57 @@ class ChannelUnion(Step):
         return self._apply(self.transformers_, X, None, fit=False)
 
 
-def make_graph_classifier(*, random_state: Any = None, n_jobs: int | None = None) -> Pipeline:
+def node_filtrations(n_jobs: int | None = None, verbose: bool = False) -> ChannelUnion:
+    """Return the ready-made models' filtrations on nodes. None takes over some seconds for one graph."""
+    costly: dict[str, Any] = {"too_large": "skip", "n_jobs": n_jobs, "verbose": verbose}
+    return ChannelUnion(
+        [
+            ("heat", HeatKernelSignature([1.0, 10.0], max_work=5e10, **costly)),
+            ("degree", NodeFiltration("log_degree", steps=[0, 2])),
+            ("closeness", NodeFiltration("closeness", max_work=1e9, **costly)),
+            ("labels", LabelFiltration(5, steps=2, missing="skip")),
+            ("attributes", AttributeFiltration(steps=1, max_columns=20, missing="skip")),
+        ]
+    )
+
+
+def persistence_of(
+    filtrations: Any, kind: str = "extended", n_jobs: int | None = None, verbose: bool = False
+) -> Pipeline:
+    """Return a pipeline from graphs to the diagrams of a filtration step, in whatever units."""
+    persistence = GraphPersistence(kind, n_jobs=n_jobs, verbose=verbose, **_UNIT_FREE)
+    return Pipeline([("filtrations", filtrations), ("persistence", persistence)])
+
+
+def make_graph_classifier(
+    *, random_state: Any = None, n_jobs: int | None = None, verbose: bool = False
+) -> Pipeline:
     """Return the recommended pipeline from graphs to labels.
 
     It uses node labels and attributes where the training graphs have them. The step "inputs" is
     a `ChannelUnion` of "diagrams" (extended persistence of the heat kernel, degree, closeness,
     and smoothed labels and attributes), "wl" and "pooled". The step "classifier" is a
-    `PerslayClassifier`.
+    `PerslayClassifier`. It ignores edge data, and warns if nothing else tells the graphs apart. On
+    a graph of tens of thousands of nodes it may leave out closeness or the heat kernel, and says so.
 
     Parameters
     ----------
     random_state : int, RandomState or None
+        Seeds the network.
     n_jobs : int, optional
         Threads for the filtrations and the diagrams.
+    verbose : bool
+        Show the progress of the steps and of the training.
     """
     from .estimators import PerslayClassifier
 
-    filtrations = ChannelUnion(
-        [
-            ("heat", HeatKernelSignature([1.0, 10.0], n_jobs=n_jobs)),
-            ("degree", NodeFiltration("log_degree", steps=[0, 2])),
-            ("closeness", NodeFiltration("closeness", n_jobs=n_jobs)),
-            ("labels", LabelFiltration(5, steps=2, missing="skip")),
-            ("attributes", AttributeFiltration(steps=1, max_columns=20, missing="skip")),
-        ]
-    )
     inputs = ChannelUnion(
         [
-            (
-                "diagrams",
-                Pipeline([("filtrations", filtrations), ("persistence", GraphPersistence(n_jobs=n_jobs))]),
-            ),
-            ("wl", WeisfeilerLemanCounts(5, n_features=4096)),
+            ("diagrams", persistence_of(node_filtrations(n_jobs, verbose), n_jobs=n_jobs, verbose=verbose)),
+            ("wl", WeisfeilerLemanCounts(5, n_features=4096, sparse_output=True, verbose=verbose)),
             ("pooled", PooledAttributes()),
-        ]
+        ],
+        warn_ignored_edges=True,
     )
     classifier = PerslayClassifier(
         n_components=16,
@@ -235,6 +268,7 @@ def make_graph_classifier(*, random_state: Any = None, n_jobs: int | None = None
         input_dropout=0.4,
         label_smoothing=0.1,
         max_epochs=20,
+        verbose=verbose,
         random_state=random_state,
     )
     return Pipeline([("inputs", inputs), ("classifier", classifier)])
@@ -269,7 +303,7 @@ def make_paper_classifier(t: float = 10.0, *, random_state: Any = None) -> Pipel
         max_epochs=3000,
         random_state=random_state,
     )
-    persistence = GraphPersistence("both", merge=True, orientation="signed")
+    persistence = GraphPersistence("both", merge=True, orientation="signed", **_UNIT_FREE)
     return Pipeline(
         [("filtration", HeatKernelSignature(t)), ("persistence", persistence), ("classifier", classifier)]
     )

@@ -78,9 +78,6 @@ class Filtrations(Ragged):
         self.on_edges: tuple[bool, ...] = tuple(map(bool, fields["on_edges"]))
         self.superlevel: tuple[bool, ...] = tuple(map(bool, fields["superlevel"]))
 
-    def _to_state(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_recipe"}
-
     def _validate(self) -> None:
         if not len(set(self.names)) == len(self.names) == len(self.on_edges) == len(self.superlevel):
             raise ValueError(f"Each filtration needs a name of its own; got {self.names}.")

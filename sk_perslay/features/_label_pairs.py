@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.arrays import Array, owners
+from .._core.arrays import Array, owners, to_offsets
+from .._core.checks import check_flag
 from .._core.hashing import hash_rows
 from .._core.state import public
 from .._graph_tools.chunks import Chunk, chunks
-from .._graph_tools.columns import has_weights, is_required, read_weights, width_of
+from .._graph_tools.columns import NO_COLUMNS, has_weights, is_required, read_weights, width_of
 from ..containers import as_graphs
 from ..containers._columns import columns_seen, read_columns
 from ..containers._features import Matrix, Runs
@@ -27,6 +28,8 @@ class LabelPairWeights(CountStep):
 
     Parameters
     ----------
+    use_node_attributes : bool
+        Add a block for each node attribute, with its sum for each of ``labels_`` and for all others.
     missing : {"raise", "skip"}
         What to do if the training graphs have no node labels. "skip" gives no columns.
     sparse_output : bool
@@ -50,7 +53,15 @@ class LabelPairWeights(CountStep):
     ([[2.0, -1.0, 0.0]], [[0, 1], [1, 2]])
     """
 
-    def __init__(self, *, missing: str = "raise", sparse_output: bool = False, verbose: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        use_node_attributes: bool = False,
+        missing: str = "raise",
+        sparse_output: bool = False,
+        verbose: bool = False,
+    ) -> None:
+        self.use_node_attributes = use_node_attributes
         self.missing = missing
         self.sparse_output = sparse_output
         self.verbose = verbose
@@ -58,25 +69,27 @@ class LabelPairWeights(CountStep):
     def _dependence(self) -> str:
         return "gives a column to each pair of labels that it finds in the sample"
 
-    def _keys(self, labels: Array, chunk: Chunk) -> Array:
-        """Return a number for each edge's pair of labels. Unseen labels come after ``labels_``."""
+    def _positions(self, labels: Array, chunk: Chunk) -> tuple[Array, Array]:
+        """Return each node's position in ``labels_``, or their number, and a key for each edge's pair."""
         known = hash_rows(self.labels_)
         order = np.argsort(known)
-        label = np.append(order, len(order))[places(known[order], hash_rows(labels[chunk.nodes]))]
-        u, v = label[chunk.ends().T]
-        return np.minimum(u, v) * (len(order) + 1) + np.maximum(u, v)
+        position = np.append(order, len(order))[places(known[order], hash_rows(labels[chunk.nodes]))]
+        u, v = position[chunk.ends().T]
+        return position, np.minimum(u, v) * (len(order) + 1) + np.maximum(u, v)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the pairs of labels that edges join."""
         graphs = as_graphs(X)
         self._labels = columns_seen(graphs, "node_labels", required=is_required(self.missing))
         self._attributes, self._weighted = columns_seen(graphs, "edge_attributes"), has_weights(graphs)
+        wanted = check_flag("use_node_attributes", self.use_node_attributes)
+        self._node_attributes = columns_seen(graphs, "node_attributes") if wanted else NO_COLUMNS
         labels = read_columns(graphs, "node_labels", self._labels)
         rows = labels[np.unique(hash_rows(labels), return_index=True)[1]]
         self.labels_ = rows[sorted(range(len(rows)), key=rows.tolist().__getitem__)]
         keys = np.empty(0, np.int64)
         for chunk in chunks(graphs) if labels.shape[1] else ():
-            keys = distinct(np.concatenate([keys, self._keys(labels, chunk)]))
+            keys = distinct(np.concatenate([keys, self._positions(labels, chunk)[1]]))
         self.pairs_ = np.column_stack(np.divmod(keys, len(rows) + 1))
         return self
 
@@ -88,14 +101,22 @@ class LabelPairWeights(CountStep):
             return self._matrix(len(graphs), ())
         labels = read_columns(graphs, "node_labels", self._labels)
         weights = read_weights(graphs) if self._weighted else np.broadcast_to(1.0, len(graphs.edges))
-        blocks = [weights, *read_columns(graphs, "edge_attributes", self._attributes).T]
+        on_edges = [weights, *read_columns(graphs, "edge_attributes", self._attributes).T]
+        on_nodes = read_columns(graphs, "node_attributes", self._node_attributes).T
         known = self.pairs_ @ [len(self.labels_) + 1, 1]
+        starts = to_offsets([len(known) + 1] * len(on_edges) + [len(self.labels_) + 1] * len(on_nodes))
 
         def entries(chunk: Chunk) -> Entries:
-            starts = np.arange(len(blocks))[:, None] * (len(known) + 1)
-            columns = starts + places(known, self._keys(labels, chunk))
-            values = np.concatenate([block[chunk.edges] for block in blocks])
-            return np.tile(owners(chunk.edge_offsets), len(blocks)), columns.ravel(), values
+            position, keys = self._positions(labels, chunk)
+            edge_cells, node_cells = (
+                (owners(chunk.edge_offsets), places(known, keys)),
+                (owners(chunk.node_offsets), position),
+            )
+            blocks = [(*edge_cells, values[chunk.edges]) for values in on_edges]
+            blocks += [(*node_cells, values[chunk.nodes]) for values in on_nodes]
+            rows, columns, values = zip(*blocks)
+            shifted = [start + block for start, block in zip(starts, columns)]
+            return np.concatenate(rows), np.concatenate(shifted), np.concatenate(values)
 
         parts = chunks(graphs, "label pairs" if self.verbose else None)
         return self._matrix(len(graphs), ((chunk.graphs, entries(chunk)) for chunk in parts))
@@ -105,4 +126,6 @@ class LabelPairWeights(CountStep):
         stems = ["weight_" if self._weighted else "count_"]
         stems += [f"edge_attribute{column}_" for column in range(width_of(self._attributes))]
         runs = [run for stem in stems for run in ((f"{stem}pair", len(self.pairs_)), f"{stem}unseen")]
+        for column in range(width_of(self._node_attributes)):
+            runs += [(f"attribute{column}_label", len(self.labels_)), f"attribute{column}_unseen"]
         return tuple(runs) if width_of(self._labels) else ()

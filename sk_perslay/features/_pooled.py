@@ -43,8 +43,9 @@ def _pool(
     if not sums:
         mean = total / sizes
         spread = np.add.reduceat((values - np.repeat(mean, sizes[:, 0], axis=0)) ** 2, starts) / sizes
-        extremes = [np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)]
-        columns = [mean, np.sqrt(spread), *extremes, counts / sizes, np.log1p(counts)]
+        low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+        # The mean of equal values is rounded, and scaling would blow that up.
+        columns = [mean, np.sqrt(spread) * (low < high), low, high, counts / sizes, np.log1p(counts)]
     out = np.zeros((n_graphs, sum(column.shape[1] for column in columns)))
     out[filled] = np.hstack(columns)
     return out

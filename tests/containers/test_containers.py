@@ -56,7 +56,7 @@ def test_lists_splits_and_pickles_lose_nothing(whole, convert):
 def test_no_silent_conversion_and_no_wrong_index(whole, convert):
     for function in (np.asarray, check_array):
         with pytest.raises(TypeError, match="no array"):
-            function(whole)
+            function(whole, dtype=float)
     for key in (8, -9, [8], np.ones(3, bool), [[0]]):
         with pytest.raises(IndexError):
             whole[key]

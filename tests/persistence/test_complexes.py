@@ -16,8 +16,8 @@ from helpers import (
 from sklearn.pipeline import make_pipeline
 
 import sk_perslay as skp
-from sk_perslay.containers import as_graphs
 from sk_perslay._graph_tools.adjacency import neighbour_lists
+from sk_perslay.containers import as_graphs
 from sk_perslay.persistence._clique import _count_cliques
 
 

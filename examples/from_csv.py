@@ -5,6 +5,7 @@ Without arguments, two such files are generated first.
 """
 
 import argparse
+import csv
 from pathlib import Path
 
 import pandas as pd
@@ -33,22 +34,29 @@ if args.edges is None:
         args.labels, index=False
     )
 
-# Ids are read as text, so that "007" and "NA" stay what they are. pandas finds the separator.
-text = {
-    "dtype": str,
-    "keep_default_na": False,
-    "na_values": [""],
-    "sep": None,
-    "engine": "python",
-    "encoding": "utf-8-sig",
-}
-edges, labels = (pd.read_csv(path, skipinitialspace=True, **text) for path in (args.edges, args.labels))
-if not {"graph", "label"} <= set(labels):
-    raise SystemExit(f"{args.labels} needs the columns graph and label. It has {list(labels)}.")
+
+def read(path, columns):
+    # Cells are read as text, so that "007" and "NA" stay what they are. pandas finds the separator.
+    text = {"dtype": str, "keep_default_na": False, "skipinitialspace": True, "encoding": "utf-8-sig"}
+    try:
+        table = pd.read_csv(path, sep=None, engine="python", **text)
+    except (ValueError, csv.Error) as error:
+        raise SystemExit(f"{path} is not a table with a header, saved as CSV in UTF-8: {error}") from None
+    table = table.fillna("").map(str.strip).rename(columns=lambda name: name.strip().lower())
+    if not set(columns) <= set(table):
+        raise SystemExit(f"The first line of {path} must name the columns {columns}. It has {list(table)}.")
+    return table
+
+
+edges, labels = read(args.edges, ["graph", "source", "target"]), read(args.labels, ["graph", "label"])
+labels = labels[(labels != "").any(axis=1)]
+if len(unknown := labels[labels["label"].str.fullmatch(r"|NA|(?i:n/a|nan|null|\?|#n/a|#.+[!?])")]):
+    raise SystemExit(f"{args.labels} lacks the label of these graphs. Add it, or drop them.\n{unknown}")
 # ids= puts the graphs in the order of the labels, and refuses a graph that has no label.
 graphs = skp.Graphs.from_edge_table(
     edges, graph="graph", source="source", target="target", ids=labels["graph"]
 )
+print(graphs, "in the classes", labels["label"].value_counts().sort_index().to_dict())
 
 model = skp.CertifiedClassifier(skp.make_graph_classifier(), random_state=0).fit(graphs, labels["label"])
 skops.io.dump(model, path := args.out / "model.skops")
@@ -60,4 +68,4 @@ if reloaded.certificate_ != model.certificate_ or (reloaded.predict(graphs) != m
 print(reloaded.certificate_)
 
 plot_explanation(reloaded, graphs[0]).figure.savefig(picture := args.out / "prediction.png")
-print(f"Wrote {path}, and {picture} for graph {labels['graph'][0]}")
+print(f"Wrote {path}, and {picture} for graph {graphs.ids[0]}")

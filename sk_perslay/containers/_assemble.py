@@ -87,7 +87,7 @@ def assemble(
         )
         if need_weights:
             raise ValueError(cause)
-        warn_unread(field, cause)
+        warn_unread("edge weights", cause)
         fields[field] = None
     return {
         "node_offsets": node_offsets,

@@ -31,7 +31,7 @@ def _field(field: str, parts: dict[int, Any]) -> Fields:
             )
             if field in NODE_FIELDS:
                 raise ValueError(cause)
-            warn_unread(field, cause)
+            warn_unread(what, cause)
             return {}
         if names and own and own != names:
             values = values[:, positions_of(names, own, f"The {what} of X[{index}]", "the first graphs'")]

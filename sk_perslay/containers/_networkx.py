@@ -79,7 +79,7 @@ def _read_all(
         except ValueError as error:
             if key != _KEYS[field][1] or field in needed or field.startswith("node"):
                 raise
-            warn_unread(field, error)
+            warn_unread(field.replace("_", " "), error)
     chosen = any(key != _KEYS[field][1] for field, key in keys.items() if field != "edge_weights")
     if chosen or keys.get("edge_weights") not in (None, "weight"):
         return fields, []

@@ -10,9 +10,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from ._assemble import Fields, assemble
-from ._values import id_array, is_missing, label_text, listed, plain, read_field
+from ._values import NO_VALUE, id_array, is_missing, label_text, listed, plain, read_field
 
-_NO_VALUE = {"", "n/a", "#n/a"}
 # These may be names. Among numbers they are not.
 _NO_NUMBER = {"na", "nan", "null", "none", "<na>", "?", "-"}
 _INTEGER = re.compile(r"0|-?[1-9]\d*", re.ASCII)
@@ -20,7 +19,7 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000", re.ASCII)
 
 
 def _is_blank(value: Any) -> bool:
-    return not value.strip() if isinstance(value, str) else not np.ndim(value) and is_missing(value)
+    return not value.strip() if isinstance(value, str) else is_missing(value)
 
 
 class _Table:
@@ -44,16 +43,12 @@ class _Table:
             }
         self._rows = [row for row in range(len(first)) if row not in blank]
 
-    def matches(self, key: Any) -> list[Any]:
-        keys, folded = list(self._table.keys()), str(key).strip().casefold()
-        return [k for k in keys if k == key] or [k for k in keys if str(k).strip().casefold() == folded]
-
     def _key(self, key: Any) -> Any:
-        if len(found := self.matches(key)) != 1:
+        keys, folded = list(self._table.keys()), str(key).strip().casefold()
+        found = [k for k in keys if k == key] or [k for k in keys if str(k).strip().casefold() == folded]
+        if len(found) != 1:
             fact = "several columns" if found else "no column"
-            raise ValueError(
-                f"The {self._title} table has {fact} {key!r}. It has {list(self._table.keys())}."
-            )
+            raise ValueError(f"The {self._title} table has {fact} {key!r}. It has {keys}.")
         self.unread = [other for other in self.unread if other != found[0]]
         return found[0]
 
@@ -71,7 +66,7 @@ class _Table:
         if set(map(type, values)) <= {int, str}:
             return values
         for row, value in enumerate(values):
-            if not np.ndim(value) and is_missing(value):
+            if is_missing(value):
                 raise self._missing(row, key, value)
         return [plain(value) for value in values]
 
@@ -79,10 +74,16 @@ class _Table:
         values = self.column(key)
         texts = {value: label_text(value).lower() for value in set(values) if isinstance(value, str)}
         words = {text for text in texts.values() if not _INTEGER.fullmatch(text)}
-        among_numbers = words <= _NO_VALUE | _NO_NUMBER and len(set(values)) > len(words)
-        if missing := words if among_numbers else words & _NO_VALUE:
+        among_numbers = words <= NO_VALUE | _NO_NUMBER and len(set(values)) > len(words)
+        if missing := words if among_numbers else words & NO_VALUE:
             row = next(row for row, value in enumerate(values) if texts.get(value) in missing)
             raise self._missing(row, key, values[row])
+        if words and 2 * len(odd := [r for r, v in enumerate(values) if texts.get(v) in words]) < len(values):
+            warnings.warn(
+                f"{self.name(odd[0])} has {values[odd[0]]!r} for {key!r}, among whole numbers. "
+                "It counts as an id of its own.",
+                stacklevel=4,
+            )
         return values
 
     def read(self, keys: dict[str, Any]) -> Fields:
@@ -189,7 +190,7 @@ def read_tables(
 
     fields = {"node_ids": id_array([member[1] for member in members]), **edges.read(edge_keys)}
     if nodes:
-        absent = node_keys["node_labels"] == "label" and len(nodes.matches("label")) != 1
+        absent = node_keys["node_labels"] == "label" and "label" not in nodes.unread
         fields |= nodes.read({**node_keys, "node_labels": None} if absent else node_keys)
         fields["_unread_keys"] = [str(key) for key in nodes.unread] if undecided else []
     if all(key is None for key in edge_keys.values()):

@@ -1,6 +1,7 @@
 """Turn the ids, labels and numbers that a source holds into arrays."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
 from decimal import Decimal
@@ -13,8 +14,11 @@ from .._core.arrays import Array
 
 Namer = Callable[[int], str]
 
+# What spreadsheets write in a cell that has no value, in lower case.
+NO_VALUE = {"", "n/a", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+
 _WIDEST = 64
-_DECIMAL = re.compile(r"[+-]?(0|[1-9]\d*)\.\d+([eE][+-]?\d{1,2})?", re.ASCII)
+_DECIMAL = re.compile(r"[+-]?(0|[1-9]\d{0,99})(\.\d+([eE][+-]?\d{1,2})?|[eE]\+\d{1,2})", re.ASCII)
 
 
 def is_missing(value: Any) -> bool:
@@ -23,6 +27,8 @@ def is_missing(value: Any) -> bool:
         return value is None or bool(value != value)
     except TypeError:
         return True
+    except ValueError:  # An array.
+        return False
 
 
 def plain(value: Any) -> Any:
@@ -35,7 +41,7 @@ def plain(value: Any) -> Any:
 
 def label_text(label: Any) -> str:
     """Spell a label or an id in one way: 1, 1.0, True, "1.0" and " 1" give "1". "01" and "1.10" stay."""
-    text = str(plain(label)).strip()
+    text = unicodedata.normalize("NFKC", str(plain(label))).strip()
     if _DECIMAL.fullmatch(text) and (number := Decimal(text)) == int(number):
         return str(int(number))
     return {"True": "1", "False": "0"}.get(text, text)
@@ -177,4 +183,4 @@ def read_field(
 
 def warn_unread(what: str, cause: Any) -> None:
     """Report data that nobody asked for by name, and that is too irregular to be read."""
-    warnings.warn(f"The {what.replace('_', ' ')} were not read. {cause}", stacklevel=3)
+    warnings.warn(f"The {what} were not read. {cause}", stacklevel=3)

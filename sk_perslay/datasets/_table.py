@@ -11,18 +11,19 @@ from itertools import islice
 import numpy as np
 
 from .._core.arrays import Array, first_nonfinite
-from ..containers._values import text_array
+from ..containers._values import NO_VALUE, text_array
 from ._files import SKIPPABLE
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?", re.ASCII)
-_MISSING = {"", "nan", "n/a", "#n/a", "null", "?", "inf", "-inf", "+inf", "<na>"}
+_MISSING = {*NO_VALUE, "nan", "null", "?", "inf", "-inf", "+inf", "<na>"}
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 _BLANK = ' \t,;"'
 # The no-break space, the minus sign, and the full-width forms of ASCII.
 _LOOKALIKES = {0xA0: " ", 0x2212: "-", **{0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}}
 _EXACT = 2**53
 _MAX_TITLES = 5
-_INDEX = "Save the file without it, as with pandas' index=False."
+_INDEX = "Save the file without an index, as with pandas' index=False."
 
 
 def is_number(text: str) -> bool:
@@ -55,7 +56,9 @@ class Table:
     def _lines(self) -> Iterator[tuple[int, str]]:
         lines = ((number, line.strip()) for number, line in enumerate(io.StringIO(self._text), 1))
         return islice(
-            ((n, line) for n, line in lines if line.strip(_BLANK) and line[0] != "#"), self._skip, None
+            ((n, line) for n, line in lines if line.strip(_BLANK) and not _COMMENT.match(line)),
+            self._skip,
+            None,
         )
 
     def error(self, row: int, cause: str) -> ValueError:
@@ -112,7 +115,9 @@ class Table:
         """Refuse a first column that only numbers the rows, as a data frame's saved index does."""
         self._skip = 0
         if re.match(r'("")?[,;]\s*[^\s,;]', next(self._lines(), (0, ""))[1]):
-            raise self.error(0, f"the first column has no name, like a saved index. {_INDEX}")
+            raise self.error(
+                0, f"the first cell is empty: a missing value, or the head of a saved index. {_INDEX}"
+            )
         self._skip_titles()
         start = count = 0
         for row, (_, line) in enumerate(self._lines()):

@@ -1,5 +1,6 @@
 """Reading the labels of a classifier."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,15 +8,39 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from .._core.arrays import Array
+from ..containers._values import is_missing, label_text
+
+
+def _check_present(y: Any) -> None:
+    """Refuse a missing label among strings, where NumPy would write NaN as the class "nan"."""
+    for row, label in enumerate(np.asarray(y, dtype=object).ravel()):
+        if is_missing(label):
+            raise ValueError(f"y has no label in row {row}, only {label!r}. Fill it in or drop the sample.")
+
+
+def _check_spelling(classes: list[Any]) -> None:
+    first: dict[str, Any] = {}
+    for label in classes:
+        text = label_text(label).rstrip(".")
+        if (other := first.setdefault(text.lower() if len(text) > 2 else text, label)) != label:
+            warnings.warn(
+                f"y holds {other!r} and {label!r}, which count as two classes. If they are one, spell it "
+                "in one way.",
+                stacklevel=2,
+            )
 
 
 def read_labels(estimator: Any, y: Any) -> tuple[Array, Array, Array]:
     """Return the checked labels, the classes, and each label's position among them."""
-    if y is not None and np.asarray(y).shape == (0,):
-        raise ValueError("There are no samples. Pass at least one of each of two classes.")
+    if y is not None and (given := np.asarray(y)).ndim:
+        if given.shape == (0,):
+            raise ValueError("There are no samples. Pass at least one of each of two classes.")
+        if given.dtype.kind in "UO":
+            _check_present(y)
     y = validate_data(estimator, y=y)
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y holds only one class, {classes.tolist()[0]!r}. A classifier needs at least two.")
+    _check_spelling(classes.tolist())
     return y, classes, codes

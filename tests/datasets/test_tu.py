@@ -148,6 +148,8 @@ def test_regression_targets_unsorted_nodes_and_tiny_files(tmp_path):
         ("node_attributes", "mass\n2\n" + "-1,25\n" * 6, "line 3.*decimal comma"),
         ("graph_labels", "1,5\n2,5\n1,5\n2,0\n", "line 1.*decimal comma"),
         ("graph_labels", "yes\nno\nNA\nyes\n", "line 3.*missing"),
+        ("graph_labels", "a\n#DIV/0!\nb\na\n", "line 2.*missing"),
+        ("node_attributes", "#N/A\n" + "1\n" * 6, "line 1.*'#N/A' is not a number"),
         ("graph_labels", "NA\n0\n1\n1\n", "line 1.*missing"),
         ("node_labels", "1\n" + "NA\n" * 6, "T_node_labels.txt, line 2.*missing"),
         ("graph_labels", "0,1\n1,1\n2,0\n3,1\n", "line 1.*saved index"),

@@ -67,9 +67,31 @@ class Graph(Sample):
         """One row of numbers per node, if the graph has any."""
         return self._whole.node_attributes
 
+    @property
+    def edge_labels(self) -> Array | None:
+        """One row of labels per edge, if the graph has any."""
+        return self._whole.edge_labels
+
+    @property
+    def edge_attributes(self) -> Array | None:
+        """One row of numbers per edge, if the graph has any."""
+        return self._whole.edge_attributes
+
+    @property
+    def edge_weights(self) -> Array | None:
+        """One weight per edge, if the graph has any."""
+        return self._whole.edge_weights
+
     def to_networkx(self) -> "nx.Graph":
         """Return the graph as `Graphs.to_networkx` does."""
         return self._whole.to_networkx()[0]
+
+    def __len__(self) -> int:
+        """Return the number of nodes, as networkx does. Some libraries ask a sample for its length."""
+        return self.n_nodes
+
+    def __bool__(self) -> bool:
+        return True
 
     def __repr__(self) -> str:
         return f"Graph({self.n_nodes} nodes, {self.n_edges} edges)"
@@ -328,7 +350,8 @@ class Graphs(Ragged):
         Parameters
         ----------
         molecules : sequence of rdkit.Chem.Mol
-            They are left unchanged. Rows without a valid molecule are listed in one `ValueError`.
+            They are left unchanged, and their valences are not checked. Rows without a molecule
+            are listed in one `ValueError`.
         """
         return cls._checked(read_molecules(molecules))
 

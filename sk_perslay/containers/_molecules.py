@@ -1,5 +1,6 @@
 """Graphs from RDKit molecules and from SMILES."""
 
+from array import array
 from collections.abc import Iterator
 from typing import Any
 
@@ -40,8 +41,9 @@ def as_molecule(item: Any) -> Any:
     Chem = rdkit.Chem
     with rdkit.rdBase.BlockLogs():
         if isinstance(item, Chem.Mol):
-            molecule = Chem.Mol(item)
-            Chem.SanitizeMol(molecule)
+            # Whoever built a molecule with an unusual valence has accepted it.
+            molecule, steps = Chem.Mol(item), Chem.SanitizeFlags
+            Chem.SanitizeMol(molecule, steps.SANITIZE_ALL ^ steps.SANITIZE_PROPERTIES)
             return molecule
         if not isinstance(item, str):
             raise ValueError("it is missing" if is_missing(item) else "it is neither SMILES nor a molecule")
@@ -79,26 +81,18 @@ def molecules(X: Any) -> Iterator[Any]:
         )
 
 
-def _atoms(Chem: Any, molecule: Any) -> Array:
+def _atoms(Chem: Any, molecule: Any) -> list[float]:
     """Return the five labels, and then mass, charge, logP, refractivity and polar surface, of each atom."""
     Chem.rdPartialCharges.ComputeGasteigerCharges(molecule)
     crippen = Chem.rdMolDescriptors._CalcCrippenContribs(molecule)
     surface = Chem.rdMolDescriptors._CalcTPSAContribs(molecule)
-    rows = [
-        (
-            atom.GetAtomicNum(),
-            atom.GetTotalNumHs(True),
-            atom.GetFormalCharge(),
-            atom.IsInRing(),
-            atom.GetIsAromatic(),
-            atom.GetMass(),
-            atom.GetDoubleProp("_GasteigerCharge"),
-            *shares,
-            area,
-        )
-        for atom, shares, area in zip(map(molecule.GetAtomWithIdx, range(len(surface))), crippen, surface)
-    ]
-    return np.array(rows, dtype=np.float64).reshape(-1, 10)
+    values: list[float] = []
+    for index in range(molecule.GetNumAtoms()):
+        atom = molecule.GetAtomWithIdx(index)
+        values += atom.GetAtomicNum(), atom.GetTotalNumHs(True), atom.GetFormalCharge()
+        values += atom.IsInRing(), atom.GetIsAromatic(), atom.GetMass()
+        values += atom.GetDoubleProp("_GasteigerCharge"), *crippen[index], surface[index]
+    return values
 
 
 def _spelled(codes: Array, spell: Any) -> Array:
@@ -108,23 +102,23 @@ def _spelled(codes: Array, spell: Any) -> Array:
 
 def read_molecules(X: Any) -> Fields:
     Chem = import_rdkit().Chem
-    parts, n_bonds = [], []
-    bonds: list[int] = []
+    n_atoms, n_bonds, values, bonds = [], [], array("d"), array("q")
     for molecule in molecules(X):
-        parts.append(_atoms(Chem, molecule))
+        n_atoms.append(molecule.GetNumAtoms())
         n_bonds.append(molecule.GetNumBonds())
+        values.fromlist(_atoms(Chem, molecule))
         for bond in map(molecule.GetBondWithIdx, range(n_bonds[-1])):
-            bonds += bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), bond.GetBondType()
-    atoms = np.concatenate([np.empty((0, 10)), *parts])
+            bonds.extend((bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), bond.GetBondType()))
+    atoms = np.asarray(values).reshape(-1, 10)
     element, hydrogens, charge, ring, aromatic = atoms[:, :5].T
     labels = [_spelled(element, Chem.GetPeriodicTable().GetElementSymbol)]
     labels += [_spelled(column, int) for column in (hydrogens, charge, ring, aromatic)]
     # Gasteiger's method has no parameters for most metals, and then gives NaN or an infinity.
     numbers = np.nan_to_num(atoms[:, 5:], posinf=0.0, neginf=0.0)
-    table = np.array(bonds, dtype=np.int64).reshape(-1, 3)
+    table = np.asarray(bonds).reshape(-1, 3)
     return assemble(
-        [len(part) for part in parts],
-        np.repeat(np.arange(len(parts)), n_bonds),
+        n_atoms,
+        np.repeat(np.arange(len(n_bonds)), n_bonds),
         table[:, :2],
         node_labels=np.column_stack(labels),
         node_label_names=ATOM_LABELS,

@@ -5,6 +5,7 @@ attributes beside it "x[0]" to "x[2]". So the names suffice to put ``x`` togethe
 """
 
 import re
+import warnings
 from collections.abc import Iterable
 
 import numpy as np
@@ -28,9 +29,12 @@ def find_blocks(values: Array, n_columns: int) -> list[tuple[int, int]]:
 
 
 def split_blocks(values: Array, blocks: Iterable[tuple[int, int]]) -> Array:
-    """Return the position of the one in each block. A row of zeros gets -1, a label of its own."""
-    parts = [values[:, start:stop] for start, stop in blocks]
-    return np.column_stack([np.where(part.any(1), part.argmax(1), -1) for part in parts])
+    """Return the position of the last one in each block. A row of zeros gets -1, a label of its own.
+
+    A block that was found in other graphs may start with columns that those left unused in the one before.
+    """
+    parts = [values[:, start:stop][:, ::-1] for start, stop in blocks]
+    return np.column_stack([np.where(part.any(1), part.shape[1] - 1 - part.argmax(1), -1) for part in parts])
 
 
 def split_again(
@@ -44,9 +48,16 @@ def split_again(
     for block in filter(None, map(BLOCK.fullmatch, [name for name in labels if name not in wanted])):
         start, codes = int(block[2]), labels.pop(block[0]).astype(np.int64)
         attributes |= {f"{block[1]}[{j}]": (codes == j - start) * 1.0 for j in range(start, int(block[3]))}
+    taken = []
     for block in filter(None, map(BLOCK.fullmatch, [name for name in wanted if name not in labels])):
         names = [f"{block[1]}[{j}]" for j in range(int(block[2]), int(block[3]))]
         if attributes.keys() >= set(names):
-            values = np.column_stack([attributes.pop(name) for name in names])
-            redone[block[0]] = split_blocks(values, [(0, len(names))])[:, 0]
+            taken.append(np.column_stack([attributes.pop(name) for name in names]))
+            redone[block[0]] = split_blocks(taken[-1], [(0, len(names))])[:, 0]
+    if taken and not (np.isin(hot := np.hstack(taken), (0, 1)).all() and hot.sum(1).max() <= len(taken)):
+        warnings.warn(
+            f"{', '.join(redone)} was one-hot in fit and is not now, so its largest column is the label. "
+            "To keep the numbers, fit on Graphs.from_pyg(graphs, one_hot_labels=None).",
+            stacklevel=1,
+        )
     return redone | labels, attributes

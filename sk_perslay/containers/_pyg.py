@@ -57,7 +57,7 @@ def _matrix_edges(store: Store, matrix: Any) -> None:
 
 def _store(index: int, item: Any) -> Store:
     """Return what one graph holds, with ``num_nodes``, and ``edge_index`` as rows of checked pairs."""
-    if form(item) not in ("PyTorch Geometric graph", "graph dict"):
+    if form(item) != "graph dict" and not hasattr(item, "num_nodes"):
         raise TypeError(f"X[{index}] is a {type(item).__name__}, not a graph of PyTorch Geometric.")
     if hasattr(type(item), "edge_types"):
         raise TypeError(
@@ -70,7 +70,9 @@ def _store(index: int, item: Any) -> Store:
         if "num_nodes" not in store and "x" not in store:
             raise ValueError(f"X[{index}] has no 'num_nodes'. Add it, since isolated nodes count.")
     else:
-        store = item.to_dict()
+        # A subclass may compute the usual keys and not store them.
+        usual = {key: getattr(item, key, None) for key in ("x", "edge_index", "edge_weight")}
+        store = getattr(item, "to_dict", dict)() | {k: v for k, v in usual.items() if v is not None}
     if "edge_index" not in store and (matrix := store.get("adj_t", store.get("adj"))) is not None:
         _matrix_edges(store, matrix)
     if "num_nodes" not in store:
@@ -165,7 +167,7 @@ def _read_level(
             elif strict and key == "x":
                 raise ValueError("The graphs have no x, so its columns are not one-hot. Drop one_hot_labels.")
         except (TypeError, ValueError) as error:
-            if key == "x":
+            if key in ("x", "edge_weight"):
                 raise
             warn_unread(f"data under {key!r}", error)
     fields: Fields = {}
@@ -176,48 +178,45 @@ def _read_level(
     return fields
 
 
-def _fits(stores: list[Store], key: str, sizes: list[int]) -> bool:
-    """Whether every graph has one row under a key for each of its nodes, or each of its edges."""
-    return any(sizes) and all(
-        len(value) == size
-        if isinstance(value := store.get(key), list)
-        else getattr(value, "shape", ())[:1] == (size,)
-        for store, size in zip(stores, sizes)
-        if size
-    )
+def _fitting(stores: list[Store], key: str, sizes: list[int]) -> int:
+    """Count the graphs that have, under a key, one row for each of their nodes, or of their edges."""
+    values = (store.get(key) for store in stores)
+    shapes = ((len(value),) if isinstance(value, list) else getattr(value, "shape", ()) for value in values)
+    return sum(size > 0 and shape[:1] == (size,) for shape, size in zip(shapes, sizes))
 
 
 def read_pyg(items: list[Any], dataset: Any, one_hot_labels: int | None = 0) -> Fields:
     stores = [_store(index, item) for index, item in enumerate(items)]
     n_nodes, ends = [store["num_nodes"] for store in stores], [store["edge_index"] for store in stores]
     n_edges = [len(part) for part in ends]
-    others = set().union(*stores) - _NOT_DATA
+    present = set().union(*stores)
+    # PyG's from_networkx keeps "label", "attributes" and "weight", be they of nodes or of edges.
+    counts = {
+        key: (_fitting(stores, key, n_nodes), _fitting(stores, key, n_edges)) for key in present - _NOT_DATA
+    }
+    on_edges = {key for key, (nodes, edges) in counts.items() if edges > nodes or (edges and key == "weight")}
     node_keys, edge_keys = dict(_NODE_KEYS), dict(_EDGE_KEYS)
-    for key in ("label", "attributes"):  # PyG's from_networkx keeps the key of an edge if no node has it.
-        if key in others and not _fits(stores, key, n_nodes) and _fits(stores, key, n_edges):
-            edge_keys[key] = node_keys.pop(key)
-    if "edge_label_index" in others:  # These labels are the targets of link prediction.
+    for key in sorted(on_edges & {"label", "attributes"}):
+        edge_keys[key] = node_keys.pop(key)
+    if "edge_label_index" in present:  # These labels are the targets of link prediction.
         del edge_keys["edge_label"]
+    weight = "weight" if "weight" in on_edges and "edge_weight" not in present else "edge_weight"
+    weights = _read_level(stores, "edge", {weight: "attributes"}, n_edges, 0, False).get("edge_attributes")
+    if weights is not None and weights.shape[1] != 1:
+        weights, edge_keys[weight] = None, "attributes"
 
     # A TUDataset says how many of its last columns are one-hot.
     n_hot, n_edge_hot = (getattr(dataset, f"num_{level}_labels", 0) or None for level in ("node", "edge"))
     if one_hot_labels is None:
         n_hot = n_edge_hot = 0
-    fields = _read_level(stores, "node", node_keys, n_nodes, one_hot_labels or n_hot, bool(one_hot_labels))
-    fields |= _read_level(stores, "edge", edge_keys, n_edges, n_edge_hot, False)
-    weights, need_weights = _stack(stores, "edge_weight", n_edges), True
-    if weights is None and _fits(stores, "weight", n_edges):
-        parts = _read_level(stores, "edge", {"weight": "attributes"}, n_edges, 0, False)
-        weights, need_weights = parts.get("edge_attributes"), False
-        others.discard("weight")
-    others -= {*node_keys, *edge_keys, "edge_label"}
-    unread = sorted(key for key in others if _fits(stores, key, n_nodes))
+    unread = {key for key in counts if any(counts[key])} - {*node_keys, *edge_keys, weight, "edge_label"}
     return assemble_parts(
         n_nodes,
         ends,
-        need_weights=need_weights,
-        edge_weights=None if weights is None else weights.ravel().astype(np.float64),
-        _unread_keys=unread,
-        _unread_edge_keys=sorted(key for key in others - set(unread) if _fits(stores, key, n_edges)),
-        **fields,
+        need_weights=weight == "edge_weight",
+        edge_weights=None if weights is None else weights[:, 0],
+        _unread_keys=sorted(unread - on_edges),
+        _unread_edge_keys=sorted(unread & on_edges),
+        **_read_level(stores, "node", node_keys, n_nodes, one_hot_labels or n_hot, bool(one_hot_labels)),
+        **_read_level(stores, "edge", edge_keys, n_edges, n_edge_hot, False),
     )

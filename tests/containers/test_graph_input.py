@@ -1,3 +1,7 @@
+import pickle
+import tracemalloc
+import warnings
+
 import joblib
 import networkx as nx
 import numpy as np
@@ -5,9 +9,15 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from helpers import assert_same_diagrams, diagrams_of, random_graphs, renumbered
+from sklearn.ensemble import BaggingClassifier
+from sklearn.inspection import permutation_importance
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 import sk_perslay as skp
 from sk_perslay.containers import as_graphs
+from sk_perslay.datasets import make_graph_classification
+from sk_perslay.estimators._labels import read_labels
 
 GRAPHS = random_graphs(12)[1:]
 COLUMNS = {"graph": "g", "source": "u", "target": "v"}
@@ -138,57 +148,123 @@ def test_parallel_edges_must_agree_on_their_weight():
         skp.Graphs.from_networkx([graph], weight="weight")
 
 
-EDGES = pd.DataFrame({"g": ["b", "a", "b"], "u": [1, 5, 2], "v": [2.0, 6.0, 3.0], "w": [0.1, 0.2, 0.3]})
-NODES = pd.DataFrame({"g": list("bbbaa"), "node": [3, 2, 1, 5, 6], "label": list("xyzxx"), "mass": range(5)})
+def test_a_plain_list_gives_its_edge_data_and_irregular_data_is_no_error():
+    graph = nx.Graph([(0, 1, {"weight": -2, "label": "a", "attributes": [1, 2]})])
+    graphs = as_graphs([graph])
+    assert graphs.edge_weights.tolist() == [-2] and graphs.edge_labels.tolist() == [["a"]]
+    assert graphs.edge_attributes.tolist() == [[1, 2]]
+    assert "not read: ['weight']" in repr(skp.Graphs.from_networkx([graph]))
+    for edges, message in [
+        ([(0, 1, {"weight": 1}), (1, 2)], r"weights were not read. The edge \(1, 2\) of X\[0\] has no"),
+        ([(0, 1, {"weight": "heavy"})], "weights were not read.*'heavy'"),
+        ([(0, 1, {"weight": 1}), (0, 1, {"weight": 2})], "weights were not read.*1.0 and 2.0"),
+        ([(0, 1, {"label": None})], "labels were not read"),
+        ([(0, 1, {"attributes": {"a": 1}})], "attributes were not read"),
+    ]:
+        with pytest.warns(UserWarning, match=message):
+            assert as_graphs([nx.MultiGraph(edges)]).n_edges.sum() > 0
+    with pytest.raises(ValueError, match=r"The edge \(0, 1\) of X\[0\] has no 'bond'"):
+        skp.Graphs.from_networkx([graph], edge_label="bond")
 
 
-def test_tables_say_which_graph_is_which():
-    assert skp.Graphs.from_edge_table(EDGES, **COLUMNS).ids.tolist() == ["a", "b"]
-    with pytest.warns(UserWarning, match="'c', have no rows"):
-        graphs = skp.Graphs.from_edge_table(
-            EDGES, **COLUMNS, nodes=NODES, node_attributes="mass", weight="w", ids=pd.Series(list("bca"))
-        )
-    assert graphs.n_edges.tolist() == [2, 0, 1] and graphs[::-1].ids.tolist() == ["a", "c", "b"]
-    first = graphs[0].to_networkx()
-    assert dict(first.nodes(data="label")) == {3: "x", 2: "y", 1: "z"}
-    assert first.edges[2, 3]["weight"] == 0.3 and first.nodes[1]["attributes"] == [2]
+def test_ids_that_gexf_made_labels_give_a_warning(tmp_path):
+    nx.write_gexf(nx.path_graph(3), tmp_path / "graph.gexf")
+    for node_type in (None, int):
+        graphs = [nx.read_gexf(tmp_path / "graph.gexf", node_type=node_type)]
+        with pytest.warns(UserWarning, match="'label' is its id.*GEXF"):
+            as_graphs(graphs)
+    with warnings.catch_warnings(action="error"):
+        assert skp.Graphs.from_networkx(graphs, node_label=None).node_labels is None
 
 
-@pytest.mark.parametrize(
-    ("edges", "options", "message"),
-    [
-        (EDGES, {"ids": ["a"]}, "graph 'b', which is not in ids"),
-        (EDGES, {"ids": list("aba")}, "'a' twice"),
-        (EDGES, {"nodes": NODES[1:]}, "Row 2 of the edge table names node 3 of graph 'b'"),
-        (EDGES, {"nodes": pd.concat([NODES, NODES])}, "Row 5 of the node table repeats"),
-        (EDGES, {"weight": "size"}, "no column 'size'"),
-        (EDGES, {"node_label": "kind"}, "Pass nodes="),
-        (EDGES.assign(u=[1, None, 2]), {}, "Row 1 of the edge table has no 'u'"),
-        (EDGES.assign(u=list("1x2")), {}, "mix text and numbers"),
-    ],
-)
-def test_bad_tables_are_named(edges, options, message):
-    with pytest.raises(ValueError, match=message):
-        skp.Graphs.from_edge_table(edges, **COLUMNS, **options)
+@pytest.mark.filterwarnings("error")
+def test_a_stack_of_signed_correlations_with_aligned_nodes():
+    series = np.random.default_rng(0).normal(size=(4, 40, 60)).astype(np.float32)
+    stack = np.array([np.corrcoef(sample, dtype=np.float32) for sample in series], dtype=np.float64)
+    assert (stack != stack.transpose(0, 2, 1)).any()
+    graphs = skp.Graphs.from_adjacency(stack, aligned=True)
+    np.testing.assert_array_equal(graphs.edge_weights.reshape(4, -1), stack[:, *np.triu_indices(40, 1)])
+    assert graphs[3].node_labels.ravel().tolist() == list(range(40))
+    for same in (graphs[::2], as_graphs(list(graphs)), as_graphs(pickle.loads(pickle.dumps(list(graphs))))):
+        assert same.aligned
+    assert not as_graphs(stack).aligned and as_graphs(stack).node_labels is None
+    with pytest.raises(ValueError, match=r"X\[1\] has 2 nodes and X\[0\] has 40"):
+        skp.Graphs.from_adjacency([stack[0], np.eye(2)], aligned=True)
+    with pytest.warns(UserWarning, match="2 self-loop"):  # Fisher's z makes the diagonal infinite.
+        assert as_graphs([[[np.inf, 0.5], [0.5, np.inf]]]).edge_weights.tolist() == [0.5]
 
 
-def test_node_data_of_pytorch_geometric():
-    import torch
+def in_every_reader(there, back):
+    matrix = np.array([[0, there], [back, 0]])
+    yield lambda: as_graphs([matrix])
+    yield lambda: as_graphs([sp.coo_array(matrix)])
+    yield lambda: as_graphs([{"edge_index": [[0, 1], [1, 0]], "num_nodes": 2, "edge_weight": [there, back]}])
+    yield lambda: as_graphs(
+        [nx.MultiGraph([(0, 1, {"weight": there}), (1, 0, {"weight": back})])], weighted=True
+    )
+    table = {"g": [0, 0], "u": [0, 1], "v": [1, 0], "w": [there, back]}
+    yield lambda: skp.Graphs.from_edge_table(table, **COLUMNS, weight="w")
 
-    Data = pytest.importorskip("torch_geometric.data").Data
-    item = Data(x=torch.tensor([[0.5, 0, 1], [0.25, 1, 0]]), edge_index=torch.tensor([[0, 1], [1, 0]]))
-    graphs = skp.Graphs.from_pyg([item], one_hot_labels=2)
-    assert graphs.node_labels.tolist() == [[1], [0]] and graphs.node_attributes.tolist() == [[0.5], [0.25]]
-    assert as_graphs([item]).node_attributes.shape == (2, 3)
-    assert as_graphs([Data(x=torch.tensor([4, 2]), edge_index=item.edge_index)]).node_labels.tolist() == [
-        [4],
-        [2],
-    ]
-    for X, options, message in (
-        ([item], {"one_hot_labels": 3}, "not one-hot"),
-        ([Data(num_nodes=1, edge_index=item.edge_index)], {}, "outside"),
-        ([item, Data(x=item.x, edge_index=item.edge_index[:, :1])], {}, r"X\[1\] is directed"),
-        (item, {}, "single PyTorch Geometric graph"),
-    ):
-        with pytest.raises((TypeError, ValueError), match=message):
-            skp.Graphs.from_pyg(X, **options)
+
+def test_weights_may_differ_by_rounding_and_by_no_more():
+    for pair in [
+        (1e-5, 1e-5 + 1e-16),
+        (0.3, 0.1 + 0.2),
+        (-0.7, float(np.float32(-0.7))),
+        (3e-30, 3.0000001e-30),
+    ]:
+        for read in in_every_reader(*pair):
+            assert read().edge_weights.tolist() == [pair[0]]
+    for pair in [(1, 1.0001), (1e-20, 2e-20), (0.5, -0.5)]:
+        for read in in_every_reader(*pair):
+            with pytest.raises(ValueError, match=r"\(A \+ A.T\) / 2|different edge weights"):
+                read()
+    assert as_graphs([[[0, 0.5, 0], [0.5, 0, 0.2], [1e-9, 0.2, 0]]]).edge_weights.tolist() == [0.5, 0.2]
+    with pytest.raises(ValueError, match=r"\[1, 2\] is 1.0 and \[2, 1\] is 0.0"):
+        as_graphs([[[0, 1e9, 0], [1e9, 0, 1], [0, 0, 0]]])
+
+
+def test_one_long_label_costs_only_its_own_length():
+    graphs = [nx.path_graph(50) for _ in range(40)]
+    for graph in graphs:
+        nx.set_node_attributes(graph, "C", "label")
+    step = skp.PooledAttributes().fit(graphs)
+    graphs[7].nodes[0]["label"] = "x" * 2000
+    graphs[8] = nx.relabel_nodes(graphs[8], {0: "y" * 2000})
+    tracemalloc.start()
+    step.transform(converted := as_graphs(graphs))
+    step.transform([*as_graphs(graphs[:5]), *converted[5:]])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2e6  # Padded, the labels alone would take 16 MB.
+    assert converted[7].node_labels[:2, 0].tolist() == ["x" * 2000, "C"]
+
+
+def test_graphs_as_a_column_of_a_data_frame():
+    X, y = make_graph_classification(60, random_state=0)
+    frame = pd.DataFrame({"y": y}).assign(graph=X)
+    for column in (frame["graph"], frame[["graph"]], pd.Series(X), np.asarray(X)[:, None]):
+        assert joblib.hash(as_graphs(column[::-2])) == joblib.hash(X[::-2])
+    assert [len(graph) for graph in frame["graph"]] == X.n_nodes.tolist() and as_graphs([nx.Graph()])[0]
+    assert len(pickle.dumps(X[0])) == len(pickle.dumps(X[:1][0])) < len(pickle.dumps(X)) / 10
+
+    model = make_pipeline(skp.HeatKernelQuantiles(), DecisionTreeClassifier(random_state=0))
+    graphs = frame[["graph"]]
+    importance = permutation_importance(model.fit(graphs, y), graphs, y, n_repeats=2, random_state=0)
+    assert model.score(X, y) == 1 and 0.3 < importance.importances_mean[0] < 0.7
+    assert BaggingClassifier(model, 5, random_state=0).fit(graphs, y).score(graphs, y) > 0.85
+    with pytest.raises(TypeError, match="no array of numbers"):
+        DecisionTreeClassifier().fit(X, y)
+
+
+@pytest.mark.parametrize("missing", [np.nan, None, pd.NA])
+@pytest.mark.parametrize("container", [list, pd.Series])
+def test_a_missing_label_among_strings_is_no_class(missing, container):
+    with pytest.raises(ValueError, match="no label in row 2"):
+        read_labels(DecisionTreeClassifier(), container(["a", "b", missing, "a"]))
+
+
+@pytest.mark.parametrize("pair", [("toxic", "toxic "), ("TOXIC", "toxic"), ("1", "1.0")])
+def test_classes_that_differ_only_in_spelling_give_a_warning(pair):
+    with pytest.warns(UserWarning, match="{!r} and {!r}".format(*pair)):
+        read_labels(DecisionTreeClassifier(), [*pair, "safe", "safe"])

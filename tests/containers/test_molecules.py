@@ -98,6 +98,11 @@ def test_bad_input_is_named(read, X, message):
         read(X)
 
 
+def test_a_valence_that_rdkit_refuses_can_be_read_from_an_unsanitised_molecule():
+    graphs = skp.Graphs.from_rdkit([Chem.MolFromSmiles("CC(C)(C)(C)C", sanitize=False)])
+    assert graphs.node_labels[:, 1].tolist() == list("303333")
+
+
 def test_without_rdkit_the_error_names_the_extra():
     code = "import sys; sys.modules['rdkit'] = None; import sk_perslay; sk_perslay.Graphs.from_smiles(['C'])"
     assert (

@@ -1,4 +1,4 @@
-"""An explicit PAC-Bayes margin bound for the deterministic network. docs/guarantees.md has the proof."""
+"""An explicit PAC-Bayes margin bound for the deterministic network. docs/proofs.md has the proof."""
 
 import math
 from collections.abc import Callable

@@ -35,14 +35,6 @@ def _gibbs(figures: dict[str, Any], n: int, question: Question) -> dict[str, Any
     return {**terms, "prior_scale": figures["prior_scale"], **gibbs_bound(n=n, **terms)}
 
 
-def _dense_layers(model: Any) -> list[Array]:
-    network = model.net_.module_
-    matrices = [weight.detach().cpu().double().numpy() for weight in network.weights]
-    if len(network.biases):
-        matrices = [np.column_stack([w, b.detach().cpu().numpy()]) for w, b in zip(matrices, network.biases)]
-    return matrices
-
-
 class PacBayes(Holdout):
     """A Gaussian posterior around the network that was fitted on the prior part."""
 
@@ -73,7 +65,7 @@ class PacBayes(Holdout):
         if self.evidence["target"] is not None:
             raise ValueError(_ONLY_ACCURACY)
         model, n = unwrap(estimator).model, len(self.evidence["outcomes"]["truth"])
-        if n_random_layers > len(layers := _dense_layers(model)):
+        if n_random_layers > len(layers := model._record_.dense_layers()):
             raise ValueError(
                 f"n_random_layers={n_random_layers} is more than the network's n_layers={len(layers)}."
             )

@@ -85,7 +85,7 @@ class Answers:
                 raise ValueError(f"target={target!r}, but the model and y have only one. Leave it out.")
             return cls(model, X, predictions[:, 0], name=target)
         final = unwrap(model, through_certified=True).model
-        names = list(getattr(final, "target_names_", None) or ())
+        names = list(getattr(final, "target_names_", ()))
         if not names and n_given == n_targets:
             names = column_names(y)
         column = _place(target, names, n_targets, "The model")

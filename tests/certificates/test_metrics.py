@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import close
+from helpers import close, random_diagrams, small_classifier
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import brentq
@@ -227,3 +227,17 @@ def test_bad_arguments(changes, message):
 def test_an_unfitted_model_is_refused():
     with pytest.raises(NotFittedError):
         skp.certify(GridSearchCV(SVC(), {}), X, y)
+
+
+def test_our_network_knows_its_targets_by_name():
+    diagrams, first = random_diagrams(120)
+    table = pd.DataFrame({"liver": first, "heart": np.where(np.arange(120) % 3, 1 - first, np.nan)})
+    model = small_classifier().fit(diagrams[:60], table[:60])
+    bounds = [
+        skp.certify(model, diagrams[60:], labels[60:], metric="roc_auc", target=target)
+        for labels, target in ((table, 1), (table.heart, "heart"), (table[["heart", "liver"]], "heart"))
+    ]
+    assert bounds[0] == bounds[1] == bounds[2] and bounds[0].n_samples == 40 and bounds[0].margin_loss == 0
+    search = skp.certified_search(small_classifier(), {}, metric="recall", target="heart", random_state=0)
+    found = search.fit(diagrams, table, groups=np.arange(120) // 2).best_estimator_.certificate_
+    assert found.valid and found.margin_loss == 0 and "on target 'heart'" in text(found)

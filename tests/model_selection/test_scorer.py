@@ -40,7 +40,7 @@ def test_the_score_adds_loss_and_gap_in_logarithms(monkeypatch):
         rest = {key: inp[key] for key in ("M", "w_sq", "beta", "m", "gamma", "delta")}
         log_gap = theorem1_log_gap(n_layers=inp["l"], width=inp["h"], **rest)
         monkeypatch.setattr("sk_perslay.bounds._paper.theorem1_log_gap", lambda value=log_gap, **_: value)
-        model._evidence_["margins"] = np.where(np.arange(40) < 40 * inp["margin_loss"], 0, 2)
+        model._record_.evidence.margins = np.where(np.arange(40) < 40 * inp["margin_loss"], 0, 2)
         assert skp.GeneralizationBoundScorer()(model) == close(out["score"])
         assert skp.generalization_bound(model).raw == close(out["raw"] or math.inf)
 

@@ -16,6 +16,8 @@ from .containers import Filtrations as Filtrations
 from .containers import Graph as Graph
 from .containers import Graphs as Graphs
 from .estimators import PerslayClassifier as PerslayClassifier
+from .estimators import PerslayKernelClassifier as PerslayKernelClassifier
+from .estimators import PerslayKernelRegressor as PerslayKernelRegressor
 from .estimators import PerslayRegressor as PerslayRegressor
 from .estimators import PerslayVectorizer as PerslayVectorizer
 from .features import HeatKernelQuantiles as HeatKernelQuantiles
@@ -28,6 +30,9 @@ from .filtrations import FunctionFiltration as FunctionFiltration
 from .filtrations import HeatKernelSignature as HeatKernelSignature
 from .filtrations import LabelFiltration as LabelFiltration
 from .filtrations import NodeFiltration as NodeFiltration
+from .graph_estimators import CovariateUnion as CovariateUnion
+from .graph_estimators import GraphClassifier as GraphClassifier
+from .graph_estimators import GraphRegressor as GraphRegressor
 from .inspection import Explanation as Explanation
 from .inspection import explain_prediction as explain_prediction
 from .model_selection import BoundTracker as BoundTracker

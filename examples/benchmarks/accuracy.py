@@ -1,86 +1,222 @@
-"""Print the accuracy table of docs/accuracy.md: stratified 10-fold cross-validation on shared folds."""
+"""Print the tables of docs/accuracy.md. Each finished fit is kept, so an interrupted run goes on.
 
+The folder of --data holds NAME.zip of the TU sets, which are downloaded if absent. It may hold
+folds/NAME.json, molecules/NAME.csv.gz and mice.zip; sets whose files are absent are left out.
+"""
+
+import argparse
+import time
+import warnings
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
+import peers
+import problems
 import shared
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
+from tqdm.auto import tqdm
 
 import sk_perslay as skp
-from sk_perslay.datasets import fetch_tudataset
 
-PAPER_EPOCHS = 300
-
-
-def models(dataset: str) -> dict[str, Any]:
-    def recommended(**params: Any) -> Any:
-        return skp.make_graph_classifier(random_state=0).set_params(**params)
-
-    vectorizer = skp.PerslayVectorizer(n_components=recommended()[-1].n_components, random_state=0)
-    paper = skp.make_paper_classifier(0.1 if dataset in ("MUTAG", "PROTEINS") else 10, random_state=0)
-    return {
-        "recommended": recommended(),
-        "without graph features": recommended(inputs__wl="drop", inputs__pooled="drop"),
-        "without diagrams": recommended(inputs__diagrams="drop"),
-        "vectorizer and extra trees": make_pipeline(
-            recommended()[0], vectorizer, ExtraTreesClassifier(200, random_state=0)
-        ),
-        "the paper's model": paper.set_params(classifier__max_epochs=PAPER_EPOCHS),
-        "WL kernel SVM": None,
-        "heat kernel and defaults": make_pipeline(
-            skp.HeatKernelSignature(t=10), skp.GraphPersistence(), skp.PerslayClassifier(random_state=0)
-        ),
-    }
+OURS, WITHOUT, NETWORK = "graph estimator", "without diagrams", "network"
+MIXED = "two thirds of it, one third network"
+TU_PEERS = ["WL subtree", "WL assignment", "GIN"]
+# Where all folds would take too long, only the first ones run.
+FEWER_FOLDS = {("GIN", "NCI1"): 2, ("GIN", "Mutagenicity"): 2, ("GIN", "DD"): 2, ("GIN", "REDDIT-BINARY"): 1}
 
 
-def wl_kernel_svm(X: skp.Graphs, y: np.ndarray, folds: list) -> list[float]:
-    """GraKeL's normalised kernel, on labels or else degrees. Each training fold chooses depth and C."""
-    from grakel import WeisfeilerLehman
+def models_of(name: str) -> list[str]:
+    rivals = ["forest"] if name in problems.MOLECULES else [] if name in problems.NETWORKS else TU_PEERS
+    return [OURS, WITHOUT, NETWORK, *rivals]
 
-    graphs = []
-    for graph in X.to_networkx():
-        labels = {node: graph.nodes[node].get("label", degree) for node, degree in graph.degree}
-        graphs.append([{node: dict.fromkeys(graph[node], 1.0) for node in graph}, labels])
-    kernels = [WeisfeilerLehman(n_iter=depth, normalize=True).fit_transform(graphs) for depth in (1, 2, 3, 5)]
-    scores = []
-    for train, test in folds:
-        inner = StratifiedKFold(3, shuffle=True, random_state=0)
-        searches = [
-            GridSearchCV(SVC(kernel="precomputed"), {"C": [0.1, 1, 10, 100, 1000]}, cv=inner) for _ in kernels
-        ]
-        best = np.argmax(
-            [
-                s.fit(kernel[np.ix_(train, train)], y[train]).best_score_
-                for s, kernel in zip(searches, kernels)
-            ]
+
+def n_folds(model: str, name: str) -> int:
+    usual = (
+        2 if name == "hiv" else 5 if name in problems.MOLECULES else 4 if name in problems.NETWORKS else 10
+    )
+    return FEWER_FOLDS.get((model, name), usual)
+
+
+@lru_cache(1)
+def prepared(data: Path, name: str, seed: int, model: str | None) -> Any:
+    """Return what a model reads of a whole set. No label plays a part in it."""
+    X = problems.load(data, name, seed)[0]
+    if model == "forest":
+        return peers.fingerprints(X, descriptors=name != "hiv")
+    if model in ("WL subtree", "WL assignment"):
+        return peers.wl_kernels(X, assignment=model == "WL assignment")
+    return skp.Graphs.from_smiles(X) if name in problems.MOLECULES else X
+
+
+def estimator(model: str, X: skp.Graphs, y: np.ndarray, *, real: bool) -> Any:
+    if model == NETWORK:
+        pipeline = skp.make_graph_classifier(random_state=0)
+        if real:
+            settings = pipeline[-1].get_params().items()
+            wanted = skp.PerslayRegressor().get_params()
+            pipeline.steps[-1] = (
+                "regressor",
+                skp.PerslayRegressor(**{k: v for k, v in settings if k in wanted}),
+            )
+        return pipeline
+    ours = (skp.GraphRegressor if real else skp.GraphClassifier)(random_state=0)
+    if model == OURS:
+        return ours
+    # A fit on a few graphs only serves to lay out the pipeline.
+    pipeline = clone(skp.GraphRegressor().fit(X[:4], np.arange(4)).pipeline_)
+    pipeline.set_params(
+        **{f"inputs__{name}": "drop" for name, _ in pipeline[0].transformer_list if "diagrams" in name}
+    )
+    if not real:
+        pipeline.steps[-1] = (
+            "classifier",
+            skp.PerslayKernelClassifier(similarities=pipeline[-1].similarities),
         )
-        scores.append(searches[best].score(kernels[best][np.ix_(test, train)], y[test]))
-    return scores
+    pipeline[-1].set_params(random_state=0)
+    return pipeline
 
 
-def evaluate(dataset: str, method: str, seed: int) -> Any:
-    X, y = fetch_tudataset(dataset, return_X_y=True)
-    folds, model = (
-        list(StratifiedKFold(10, shuffle=True, random_state=seed).split(y, y)),
-        models(dataset)[method],
-    )
-    return (
-        wl_kernel_svm(X, y, folds)
-        if model is None
-        else cross_val_score(model, X, y, cv=folds, error_score="raise")
-    )
+def predict(data: Path, name: str, model: str, seed: int, fold: int) -> tuple[np.ndarray, float]:
+    """Return labels, values or probabilities for a test fold, and the CPU seconds that they took."""
+    _, y, folds = problems.load(data, name, seed)
+    (train, test), real, start = folds[fold], name in problems.REAL_TARGETS, time.process_time()
+    X = prepared(data, name, seed, model if model in ("forest", *TU_PEERS) else None)
+    if model == "forest":
+        found = peers.forest(X, y, train, test, real=real)
+    elif model in TU_PEERS:
+        found = (peers.gin if model == "GIN" else peers.kernel_svm)(X, y, train, test)
+    else:
+        fitted, start = estimator(model, X, y, real=real), time.process_time()
+        fitted.fit(X[train], y[train])
+        found = fitted.predict(X[test])[:, None] if real else fitted.predict_proba(X[test])
+        if name in problems.MOLECULES and not real:
+            found = np.column_stack([part[:, 1] for part in (found if y.ndim == 2 else [found])])
+    return found, time.process_time() - start
+
+
+def path_of(args: argparse.Namespace, name: str, model: str, fold: int) -> Path:
+    return args.cache / f"{name} {model} {args.seed} {fold}.npz"
+
+
+def run(args: argparse.Namespace, name: str, model: str, fold: int) -> None:
+    warnings.simplefilter("ignore")
+    found, seconds = predict(args.data, name, model, args.seed, fold)
+    partial = path_of(args, name, model, fold).with_suffix(".part.npz")
+    np.savez(partial, seconds=seconds, **{model: found})
+    partial.replace(path_of(args, name, model, fold))
+
+
+def results(args: argparse.Namespace, name: str, model: str) -> list[tuple[np.ndarray, np.ndarray, float]]:
+    """Return the truth, the predictions and the seconds of each finished fold."""
+    if model == MIXED:
+        pairs = zip(results(args, name, OURS), results(args, name, NETWORK))
+        return [(y, (2 * ours + net) / 3, first + second) for (y, ours, first), (_, net, second) in pairs]
+    _, y, folds = problems.load(args.data, name, args.seed)
+    paths = [path_of(args, name, model, fold) for fold in range(n_folds(model, name))]
+    kept = [(y[test], np.load(path)) for (_, test), path in zip(folds, paths) if path.exists()]
+    if name not in problems.MOLECULES and model not in TU_PEERS:
+        kept = [(np.searchsorted(np.unique(y), truth), file) for truth, file in kept]
+    return [(truth, file[model], float(file["seconds"])) for truth, file in kept]
+
+
+def known_targets(y: np.ndarray, found: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [(a[~np.isnan(a)], b[~np.isnan(a)]) for a, b in zip(y.reshape(len(y), -1).T, found.T)]
+
+
+def score(name: str, y: np.ndarray, found: np.ndarray) -> float:
+    """Return the RMSE, the mean AUC over the targets, or the accuracy in %."""
+    if name in problems.REAL_TARGETS:
+        return np.sqrt(np.mean((found[:, 0] - y) ** 2))
+    if name in problems.MOLECULES:
+        return np.mean([roc_auc_score(*pair) for pair in known_targets(y, found)])
+    return 100 * np.mean((found if found.ndim == 1 else found.argmax(1)) == y)
+
+
+def calibration_error(name: str, y: np.ndarray, found: np.ndarray) -> float:
+    """Return the mean gap between stated and observed frequency, over ten bins of equal size."""
+    pairs = known_targets(y, found) if name in problems.MOLECULES else [(found.argmax(1) == y, found.max(1))]
+    bins = [np.array_split((happened - stated)[stated.argsort()], 10) for happened, stated in pairs]
+    return np.mean([abs(gaps.mean()) for target in bins for gaps in target])
+
+
+def print_tables(args: argparse.Namespace, names: list[str], title: str, digits: int) -> None:
+    models = models_of(names[0])
+    found = {m: [results(args, name, m) for name in names] for m in (*models[:3], MIXED, *models[3:])}
+    scores, calibrations, times = [], [], []
+    for model, sets in found.items():
+        values = [[score(name, *fold[:2]) for fold in folds] for name, folds in zip(names, sets)]
+        cells = [cell(v, len(ours), digits) for v, ours in zip(values, found[OURS])]
+        alike = [np.mean(v or np.nan) for name, v in zip(names, values) if name not in problems.REAL_TARGETS]
+        scores.append([model, *cells, f"{np.mean(alike or np.nan):.{digits + 1}f}"])
+        if model != MIXED:
+            times.append([model, *(f"{np.mean([f[2] for f in folds] or np.nan):.1f}" for folds in sets)])
+        if model in (OURS, NETWORK, "forest"):
+            errors = [
+                f"{calibration_error(name, *(np.concatenate(part) for part in list(zip(*folds))[:2])):.3f}"
+                if folds and name not in problems.REAL_TARGETS
+                else ""
+                for name, folds in zip(names, sets)
+            ]
+            calibrations.append([model, *errors])
+    shared.print_table([title, *names, "mean"], scores)
+    shared.print_table(["calibration error", *names], calibrations)
+    shared.print_table(["CPU seconds a fold", *names], times)
+    for peer in models[3:]:
+        gaps = [
+            np.mean([score(name, *a[:2]) - score(name, *b[:2]) for a, b in zip(ours, theirs)] or np.nan)
+            for name, ours, theirs in zip(names, found[OURS], found[peer])
+        ]
+        print(f"Minus {peer}, on its folds:", ", ".join(f"{n} {g:+.{digits}f}" for n, g in zip(names, gaps)))
+    print()
+
+
+def cell(values: list[float], n_expected: int, digits: int) -> str:
+    if len(values) < max(n_expected, 2):
+        return f"{np.mean(values):.{digits}f} ({len(values)})" if values else "not run"
+    return f"{np.mean(values):.{digits}f} ± {np.std(values, ddof=1) / np.sqrt(len(values)):.{digits}f}"
+
+
+def is_available(data: Path, name: str) -> bool:
+    if name in problems.MOLECULES:
+        return (data / "molecules" / f"{name}.csv.gz").exists()
+    return not name.startswith("mice") or (data / "mice.zip").exists()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    everything = [*problems.TU_SETS, *problems.MOLECULES, *problems.NETWORKS]
+    parser.add_argument("--datasets", nargs="+", default=everything, help="also any other TU set")
+    parser.add_argument("--methods", nargs="*", choices=[*models_of("MUTAG"), "forest"], help="default: all")
+    parser.add_argument("--data", type=Path, default=Path("data"))
+    parser.add_argument("--cache", type=Path, default=Path("results/accuracy"), help="keeps finished fits")
+    parser.add_argument("--seed", type=int, default=0, help="of the folds")
+    parser.add_argument("--jobs", type=int, default=-1)
+    args = parser.parse_args()
+    args.cache.mkdir(parents=True, exist_ok=True)
+    names = [name for name in args.datasets if is_available(args.data, name)]
+    if absent := [name for name in args.datasets if name not in names]:
+        print(f"Left out, since {args.data} lacks their files: {absent}\n")
+    calls = [
+        joblib.delayed(run)(args, name, model, fold)
+        for name in names
+        for model in models_of(name)
+        for fold in range(n_folds(model, name))
+        if (args.methods is None or model in args.methods) and not path_of(args, name, model, fold).exists()
+    ]
+    list(tqdm(joblib.Parallel(args.jobs, return_as="generator")(calls), total=len(calls), unit="fit"))
+    others = [*problems.MOLECULES, *problems.NETWORKS]
+    for chosen, title, digits in (
+        ([name for name in names if name not in others], "accuracy, %", 1),
+        ([name for name in names if name in problems.MOLECULES], "AUC or RMSE", 3),
+        ([name for name in names if name in problems.NETWORKS], "accuracy, %", 1),
+    ):
+        if chosen:
+            print_tables(args, chosen, title, digits)
 
 
 if __name__ == "__main__":
-    parser = shared.parser(__doc__, shared.SETS)
-    parser.add_argument("--methods", nargs="+", choices=models(""), default=list(models("")))
-    parser.add_argument("--seed", type=int, default=0, help="of the folds")
-    args = parser.parse_args()
-    scores = shared.run_all(evaluate, [(d, m, args.seed) for m in args.methods for d in args.datasets], args)
-    rows = (
-        [m, *(shared.mean_and_error(scores[d, m, args.seed]) for d in args.datasets)] for m in args.methods
-    )
-    shared.print_table(["", *args.datasets], rows)
+    main()

@@ -21,6 +21,7 @@ from .estimators import PerslayKernelRegressor as PerslayKernelRegressor
 from .estimators import PerslayRegressor as PerslayRegressor
 from .estimators import PerslayVectorizer as PerslayVectorizer
 from .features import HeatKernelQuantiles as HeatKernelQuantiles
+from .features import LabelPairWeights as LabelPairWeights
 from .features import LaplacianSpectrum as LaplacianSpectrum
 from .features import PooledAttributes as PooledAttributes
 from .features import WeisfeilerLemanCounts as WeisfeilerLemanCounts

@@ -26,7 +26,7 @@ OURS, WITHOUT, NETWORK = "graph estimator", "without diagrams", "network"
 MIXED = "two thirds of it, one third network"
 TU_PEERS = ["WL subtree", "WL assignment", "GIN"]
 # Where all folds would take too long, only the first ones run.
-FEWER_FOLDS = {("GIN", "NCI1"): 2, ("GIN", "Mutagenicity"): 2, ("GIN", "DD"): 2, ("GIN", "REDDIT-BINARY"): 1}
+FEWER_FOLDS = {("GIN", "REDDIT-BINARY"): 3}
 
 
 def models_of(name: str) -> list[str]:
@@ -153,7 +153,7 @@ def print_tables(args: argparse.Namespace, names: list[str], title: str, digits:
         alike = [np.mean(v or np.nan) for name, v in zip(names, values) if name not in problems.REAL_TARGETS]
         scores.append([model, *cells, f"{np.mean(alike or np.nan):.{digits + 1}f}"])
         if model != MIXED:
-            times.append([model, *(f"{np.mean([f[2] for f in folds] or np.nan):.1f}" for folds in sets)])
+            times.append([model, *(f"{folds[0][2]:.1f}" if folds else "" for folds in sets)])
         if model in (OURS, NETWORK, "forest"):
             errors = [
                 f"{calibration_error(name, *(np.concatenate(part) for part in list(zip(*folds))[:2])):.3f}"
@@ -164,7 +164,7 @@ def print_tables(args: argparse.Namespace, names: list[str], title: str, digits:
             calibrations.append([model, *errors])
     shared.print_table([title, *names, "mean"], scores)
     shared.print_table(["calibration error", *names], calibrations)
-    shared.print_table(["CPU seconds a fold", *names], times)
+    shared.print_table(["seconds, first fold", *names], times)
     for peer in models[3:]:
         gaps = [
             np.mean([score(name, *a[:2]) - score(name, *b[:2]) for a, b in zip(ours, theirs)] or np.nan)
@@ -191,6 +191,7 @@ def main() -> None:
     everything = [*problems.TU_SETS, *problems.MOLECULES, *problems.NETWORKS]
     parser.add_argument("--datasets", nargs="+", default=everything, help="also any other TU set")
     parser.add_argument("--methods", nargs="*", choices=[*models_of("MUTAG"), "forest"], help="default: all")
+    parser.add_argument("--folds", nargs="+", type=int, default=range(10), help="run only these, from 0")
     parser.add_argument("--data", type=Path, default=Path("data"))
     parser.add_argument("--cache", type=Path, default=Path("results/accuracy"), help="keeps finished fits")
     parser.add_argument("--seed", type=int, default=0, help="of the folds")
@@ -205,7 +206,8 @@ def main() -> None:
         for name in names
         for model in models_of(name)
         for fold in range(n_folds(model, name))
-        if (args.methods is None or model in args.methods) and not path_of(args, name, model, fold).exists()
+        if fold in args.folds and (args.methods is None or model in args.methods)
+        if not path_of(args, name, model, fold).exists()
     ]
     list(tqdm(joblib.Parallel(args.jobs, return_as="generator")(calls), total=len(calls), unit="fit"))
     others = [*problems.MOLECULES, *problems.NETWORKS]

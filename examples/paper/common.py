@@ -1,12 +1,14 @@
 """What the studies share: flags, the paper's data split, runs that resume, and output."""
 
 import argparse
+import functools
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import joblib
+import later_setting
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -20,7 +22,7 @@ SETS = ["MUTAG", "DHFR", "PROTEINS", "IMDB-BINARY", "NCI1"]
 Rows = list[dict[str, Any]]
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
+def parser(description: str | None, *, has_later: bool = False) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(
         description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
@@ -31,6 +33,9 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     result.add_argument("--jobs", type=int, default=-1, help="runs at a time")
     result.add_argument("--out", type=Path, default=Path("results"), help="for runs, tables and figures")
     result.add_argument("--quick", action="store_true", help="a short trial on generated graphs")
+    result.set_defaults(later=False)
+    if has_later:
+        result.add_argument("--later", action="store_true", help="the setting of the authors' later paper")
     return result
 
 
@@ -52,25 +57,39 @@ def heat_time(dataset: str) -> float:
     return 0.1 if Path(dataset).stem in ("MUTAG", "PROTEINS") else 10.0
 
 
-def transforms_for(dataset: str) -> list[str]:
+def transforms_for(dataset: str, later: bool) -> list[str]:
     """The paper leaves out the triangle on its two smallest sets."""
-    return ["gaussian"] if Path(dataset).stem in ("MUTAG", "DHFR") else ["gaussian", "triangle"]
+    return ["gaussian"] if later or Path(dataset).stem in ("MUTAG", "DHFR") else ["gaussian", "triangle"]
 
 
-def prepare(dataset: str, seed: int, **params: Any) -> tuple[Any, skp.Diagrams, np.ndarray, list[np.ndarray]]:
-    """Return the paper's classifier, the diagrams, the labels and a stratified 80/10/10 split."""
+def gaps_for(later: bool) -> list[str]:
+    return ["gap", "error_gap", "margin_gap"] if later else ["gap", "error_gap"]
+
+
+@functools.lru_cache(1)
+def inputs(dataset: str, later: bool) -> tuple[skp.Diagrams, np.ndarray]:
     X, y = load(dataset)
-    pipeline = skp.make_paper_classifier(heat_time(dataset), random_state=seed)
+    steps = later_setting.steps(X) if later else skp.make_paper_classifier(heat_time(dataset))[:-1]
+    return steps.fit_transform(X), y
+
+
+def prepare(
+    dataset: str, seed: int, later: bool, **params: Any
+) -> tuple[Any, skp.Diagrams, np.ndarray, list[np.ndarray]]:
+    """Return the classifier, the diagrams, the labels and a stratified 80/10/10 split."""
+    diagrams, y = inputs(dataset, later)
+    model = later_setting.classifier(seed) if later else skp.make_paper_classifier(random_state=seed)[-1]
     train, rest = train_test_split(np.arange(len(y)), test_size=0.2, stratify=y, random_state=seed)
     valid, test = train_test_split(rest, test_size=0.5, stratify=y[rest], random_state=seed)
-    return pipeline[-1].set_params(**params), pipeline[:-1].fit_transform(X), y, [train, valid, test]
+    return model.set_params(**params), diagrams, y, [train, valid, test]
 
 
 def track(dataset: str, seed: int, n_records: int = 1, **params: Any) -> Rows:
     """Train once, and return the bound and the gap at ``n_records`` evenly spaced epochs."""
     model, diagrams, y, (train, _, test) = prepare(dataset, seed, **params)
     every = max(1, model.max_epochs // n_records)
-    model.set_params(callbacks=[skp.BoundTracker(every, eval_set=(diagrams[test], y[test]))])
+    tracker = skp.BoundTracker(every, eval_set=(diagrams[test], y[test]))
+    model.set_params(callbacks=[*(model.callbacks or ()), tracker])
     rows = []
     for row in model.fit(diagrams[train], y[train]).history_:
         if row["epoch"] % every == 0:
@@ -82,7 +101,7 @@ def track(dataset: str, seed: int, n_records: int = 1, **params: Any) -> Rows:
             kept.update(
                 gap=row["eval_error"] - row["margin_loss"], error_gap=row["eval_error"] - row["train_error"]
             )
-            rows.append(kept)
+            rows.append({**kept, "margin_gap": row["eval_margin_loss"] - row["margin_loss"]})
     return rows
 
 
@@ -100,7 +119,7 @@ def _run_once(function: Callable[..., Rows], config: dict[str, Any], args: argpa
 def run_all(function: Callable[..., Rows], configs: Rows, args: argparse.Namespace) -> pd.DataFrame:
     """Run each configuration with each seed, unless an earlier call saved that run."""
     calls = [
-        joblib.delayed(_run_once)(function, {**c, "seed": s}, args)
+        joblib.delayed(_run_once)(function, {**c, "seed": s, "later": args.later}, args)
         for c in configs
         for s in range(args.seeds)
     ]
@@ -144,6 +163,7 @@ def bound_and_gap(frame: pd.DataFrame, by: list[str], x: str, **style: Any) -> A
         for target, column, colour, label in (
             (ax, "gap", "C0", "test error - margin loss"),
             (ax, "error_gap", "C2", "test error - training error"),
+            (ax, "margin_gap", "C1", "test - training margin loss"),
             (right, "bound", "C3", "Theorem 1 (right)"),
         ):
             summary = group.groupby(x, sort=False)[column].agg(["mean", "min", "max"])
@@ -155,7 +175,7 @@ def bound_and_gap(frame: pd.DataFrame, by: list[str], x: str, **style: Any) -> A
     for ax in axes.flat[len(groups) :]:
         ax.set_axis_off()
     figure.legend(
-        handles=lines, loc="outside lower center", ncols=3, title="mean and range over seeds", frameon=False
+        handles=lines, loc="outside lower center", ncols=4, title="mean and range over seeds", frameon=False
     )
     return figure
 
@@ -163,6 +183,7 @@ def bound_and_gap(frame: pd.DataFrame, by: list[str], x: str, **style: Any) -> A
 def report(
     name: str, args: argparse.Namespace, frame: pd.DataFrame, tables: list[pd.DataFrame], figure: Any
 ) -> None:
+    name += "_later" * args.later
     frame.to_csv(args.out / f"{name}.csv", index=False)
     figure.savefig(args.out / f"{name}.png", dpi=80)
     plt.close(figure)

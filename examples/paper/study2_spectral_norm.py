@@ -3,12 +3,12 @@
 import common
 import matplotlib.pyplot as plt
 
-args = common.parse(common.parser(__doc__))
+args = common.parse(common.parser(__doc__, has_later=True))
 by = ["dataset", "point_transform"]
 configs = [
     {"dataset": d, "point_transform": t, "n_records": 100}
     for d in args.datasets
-    for t in common.transforms_for(d)
+    for t in common.transforms_for(d, args.later)
 ]
 frame = common.run_all(common.track, configs, args)
 
@@ -17,10 +17,10 @@ for key, group in frame.groupby(by, sort=False):
     ax.plot(group.groupby("epoch")["spectral_norm"].mean(), label=", ".join(key))
 ax.set(xlabel="epoch", ylabel="largest spectral norm, mean over seeds")
 norms.legend(loc="outside right center", frameon=False)
-norms.savefig(args.out / "norms.png", dpi=80)
+norms.savefig(args.out / f"norms{'_later' * args.later}.png", dpi=80)
 
 tables = [
     common.correlations(frame, by, [("bound", gap), ("epoch", gap), ("spectral_norm", gap)])
-    for gap in ("gap", "error_gap")
+    for gap in common.gaps_for(args.later)
 ]
 common.report("spectral_norm", args, frame, tables, common.bound_and_gap(frame, by, "epoch"))

@@ -14,14 +14,20 @@ PAPER, LOWER = [1e-3, 1e-4, 1e-5, 1e-6], [1e-7, 1e-8, 1e-9]
 def search(dataset: str, seed: int, lambdas: list[float], **params: Any) -> common.Rows:
     """Fit each candidate on the training part. Its test accuracy is recorded, and never chosen by."""
     model, diagrams, y, (train, valid, test) = common.prepare(dataset, seed, **params)
+    factor = len(set(y)) if params["later"] else 1  # As if the hinge were divided by the number of classes.
     scoring = {"valid": "accuracy", "test": lambda model, *_: model.score(diagrams[test], y[test])}
-    grid = {"n_layers": [2, 3], "reg_lambda": lambdas}
+    grid = {"n_layers": [2, 3], "reg_lambda": [factor * value for value in lambdas]}
     found = GridSearchCV(model, grid, scoring=scoring, cv=[(train, valid)], refit=False, error_score="raise")
     results = found.fit(diagrams, y).cv_results_
     return [
-        {**candidate, "valid": 100 * on_valid, "test": 100 * on_test}
-        for candidate, on_valid, on_test in zip(
-            results["params"], results["mean_test_valid"], results["mean_test_test"]
+        {
+            **candidate,
+            "reg_lambda": lambdas[place % len(lambdas)],
+            "valid": 100 * on_valid,
+            "test": 100 * on_test,
+        }
+        for place, (candidate, on_valid, on_test) in enumerate(
+            zip(results["params"], results["mean_test_valid"], results["mean_test_test"])
         )
     ]
 
@@ -31,7 +37,7 @@ def chosen(rows: pd.DataFrame) -> str:
     return common.spread(rows.loc[rows.groupby("seed")["valid"].idxmax(), "test"], 1) if len(rows) else ""
 
 
-args = common.parse(common.parser(__doc__))
+args = common.parse(common.parser(__doc__, has_later=True))
 frame = common.run_all(
     search, [{"dataset": d, "lambdas": grid} for d in args.datasets for grid in ([0.0], PAPER)], args
 )

@@ -17,7 +17,8 @@ class BoundTracker(Stored, RecordCallback):
     """A skorch callback that writes Theorem 1 and its parts to a `PerslayClassifier`'s ``history_``.
 
     A tracked epoch gets "log_bound" (the ``log_raw`` of `Bound`), "margin_loss", "train_error",
-    "spectral_norms", "beta" and "w_norm". With an ``eval_set`` it also gets "eval_error".
+    "spectral_norms", "beta" and "w_norm". With an ``eval_set`` it also gets "eval_error" and
+    "eval_margin_loss".
 
     Parameters
     ----------
@@ -64,6 +65,9 @@ class BoundTracker(Stored, RecordCallback):
                 raise ValueError(
                     f"eval_set has {len(diagrams)} diagrams and {len(y)} labels. Give one for each."
                 )
-            row["eval_error"] = float(np.mean(record.task.predictions(record.outputs(diagrams)) != y))
+            logits, own = record.outputs(diagrams), y.astype(object)[:, None] == record.task.classes[0]
+            row["eval_error"] = float(np.mean(record.task.predictions(logits) != y))
+            safe = own.any(1) & (margins(logits, own.argmax(1)) > record.settings.gamma)
+            row["eval_margin_loss"] = float(np.mean(~safe))
         for key, value in row.items():
             net.history.record(key, value)

@@ -48,8 +48,8 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
     learn_transform : bool
         Train the transform. With False and a fixed weight, each sample is embedded only once.
     scale_diagrams : bool
-        Map each channel's training range to the unit square. An end that lies far beyond the 1% or
-        99% quantile is cut to it, so that a few outliers cannot flatten all other points.
+        Map each channel's training range to the unit square. An end that few points of few
+        samples stretch far is cut, so that outliers cannot flatten all other points.
     essential : {"raise", "drop", "max"} or float
         The rule for infinite deaths in plain arrays, as in `Diagrams.from_arrays`.
     standardize : bool or "relevance"

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import torch
 
 from .._core.arrays import Array, gather, owners, split_by_cost
-from .._core.jit import kernel
+from .._core.compiling import lean_kernel
 from ..containers import Diagrams, as_diagrams
 from ..containers._features import Matrix, Runs
 from ..nn import DiagramBatch, PersLay
@@ -17,13 +17,13 @@ from ..nn import DiagramBatch, PersLay
 # Squares of larger coordinates, and sums of many of them, would overflow float32.
 _FAR = 1e15
 _CHUNK_VALUES = 2**22
-# An outlier lies beyond the 1% and 99% quantiles by this many times the distance between them.
+# An outlier lies beyond the usual range by this many times its length.
 # A million draws from an exponential distribution reach about 2.
 _FENCE = 3.0
 _QUANTILE_SAMPLES = 20_000
 
 
-@kernel
+@lean_kernel
 def _ranges(points: Array, offsets: Array, low: Array, high: Array) -> None:
     for segment in range(len(offsets) - 1):
         c = segment % len(low)
@@ -32,7 +32,7 @@ def _ranges(points: Array, offsets: Array, low: Array, high: Array) -> None:
             high[c] = max(high[c], points[p, 0], points[p, 1])
 
 
-@kernel
+@lean_kernel
 def _rescale(
     points: Array, offsets: Array, origin: Array, span: Array, low: Array, high: Array, out: Array
 ) -> None:
@@ -48,14 +48,21 @@ def _dense(matrix: Matrix) -> Array:
 
 
 def _usual_ranges(diagrams: Diagrams, low: Array, high: Array) -> tuple[Array, Array]:
-    """Move each end of a channel's range that is an outlier to the 1% or 99% quantile."""
+    """Move each end of a channel's range that is an outlier to the end of the usual range.
+
+    That runs from the 1% to the 99% quantile, and on to what a tenth of the samples reach. A few
+    long bars among much noise are no outliers if many diagrams have them: they are the signal.
+    """
     low, high, n_channels = low.copy(), high.copy(), len(diagrams.channels)
     samples = np.linspace(0, len(diagrams) - 1, min(len(diagrams), _QUANTILE_SAMPLES)).astype(np.int64)
     for c in range(n_channels):
-        values = diagrams.points.take(gather(diagrams.offsets, samples * n_channels + c)[0], 0).ravel()
+        rows, offsets = gather(diagrams.offsets, samples * n_channels + c)
+        values, starts = diagrams.points.take(rows, 0).ravel(), 2 * offsets[:-1][np.diff(offsets) > 0]
         if n_outside := len(values) // 100:
+            lowest, highest = (np.sort(end.reduceat(values, starts)) for end in (np.minimum, np.maximum))
             values.partition([n_outside, -1 - n_outside])
-            first, last = values[n_outside], values[-1 - n_outside]
+            first = min(values[n_outside], lowest[len(starts) // 10])
+            last = max(values[-1 - n_outside], highest[-1 - len(starts) // 10])
             if last - first > 1e-12 * max(abs(first), abs(last)):
                 low[c] = first if first - low[c] > _FENCE * (last - first) else low[c]
                 high[c] = last if high[c] - last > _FENCE * (last - first) else high[c]

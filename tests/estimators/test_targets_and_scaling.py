@@ -92,5 +92,12 @@ def test_only_an_end_with_outliers_is_cut():
     plain = [[part[0], part[-1]] for part in values]
     np.testing.assert_allclose(limits(X), plain)
     np.testing.assert_allclose(limits(with_outlier([0.5, 2.0]))[0], [plain[0][0], 2])
-    plain[0][1] = values[0][-((len(values[0]) + 2) // 100)]
-    np.testing.assert_allclose(limits(with_outlier([0.5, 1e3])), plain)
+    (low, high), other = limits(with_outlier([0.5, 1e3]))
+    assert low == plain[0][0] and np.quantile(values[0], 0.985) < high <= plain[0][1]
+    np.testing.assert_allclose(other, plain[1])
+
+
+def test_a_long_bar_in_every_noisy_diagram_is_no_outlier():
+    rng = np.random.default_rng(0)
+    samples = [np.vstack([0.01 * rng.random((300, 2)), [0, length]]) for length in np.linspace(0.5, 1, 30)]
+    assert skp.PerslayVectorizer(n_components=2).fit(samples)._input_map_.span == 1

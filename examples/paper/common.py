@@ -33,14 +33,13 @@ def parser(description: str | None, *, has_later: bool = False) -> argparse.Argu
     result.add_argument("--jobs", type=int, default=-1, help="runs at a time")
     result.add_argument("--out", type=Path, default=Path("results"), help="for runs, tables and figures")
     result.add_argument("--quick", action="store_true", help="a short trial on generated graphs")
-    result.set_defaults(later=False)
     if has_later:
         result.add_argument("--later", action="store_true", help="the setting of the authors' later paper")
     return result
 
 
 def parse(arguments: argparse.ArgumentParser) -> argparse.Namespace:
-    args = arguments.parse_args()
+    args = arguments.parse_args(namespace=argparse.Namespace(later=False))
     if args.quick:
         args.datasets, args.epochs, args.seeds, args.jobs = ["generated"], 6, 2, 1
     (args.out / "runs").mkdir(parents=True, exist_ok=True)

@@ -1,10 +1,12 @@
 """The one way in which kernels are compiled."""
 
+import logging
 import os
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 if hasattr(os, "register_at_fork"):  # A fork while another thread compiles would leave the child locked out.
@@ -13,6 +15,25 @@ if hasattr(os, "register_at_fork"):  # A fork while another thread compiles woul
         after_in_parent=global_compiler_lock.release,
         after_in_child=global_compiler_lock.release,
     )
+
+
+class _CompilationNotice(event.Listener):
+    """Explains the first wait of a process for the compiler. A kernel from the cache causes none."""
+
+    said = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("sk_perslay."):
+            self.said = True
+            logging.getLogger("sk_perslay").warning(
+                "sk_perslay is compiling for first use, for some seconds."
+            )
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:

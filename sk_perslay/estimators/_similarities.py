@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 from torch import Tensor
 
 from .._core.arrays import Array
-from .._core.jit import kernel
+from .._core.compiling import lean_kernel
 from ..containers._features import Matrix
 
 KINDS = ("distance", "overlap", "linear")
@@ -94,7 +94,7 @@ class Scaling:
         return values.clip(-_FAR, _FAR).astype(np.float32)
 
 
-@kernel
+@lean_kernel
 def _add_minima(rows: tuple[Array, Array, Array], columns: tuple[Array, Array, Array], out: Array) -> None:
     """Add the sum of minima of each row of a CSR matrix with each row of a CSC matrix."""
     (starts, places, values), (other_starts, others, other_values) = rows, columns

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array
+from .._core.compiling import lean_kernel
 from .._core.hashing import mix
-from .._core.jit import kernel
 
 INPUT = np.int64(-1)  # No Python literal, for which numba would compile a copy.
 
 
-@kernel
+@lean_kernel
 def drop(values: Array, rate: float, seed: int, step: int, layer: Any) -> None:
     """Apply, in place, the mask of one step for a hidden ``layer`` or the INPUT."""
     if rate == 0:

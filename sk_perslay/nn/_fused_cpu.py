@@ -7,7 +7,7 @@ their derivatives by the centres, and the backward pass never sees a point.
 import numpy as np
 
 from .._core.arrays import Array
-from .._core.jit import inline, kernel
+from .._core.compiling import lean_helper, lean_kernel
 from .._core.simd import FLOAT_LANES as LANES
 from .._core.simd import exp2, if_greater, load, log, splat, store
 from ._formulas import GAUSSIAN, KMAX, LINE, LOGSUM, MEAN, SUM, TENT, Recipe
@@ -16,7 +16,7 @@ f32 = np.float32
 Lanes = tuple  # Of vectors: a value, and its derivatives by the up to three coordinates of the centre.
 
 
-@inline
+@lean_helper
 def _evaluate(transform: int, x: np.float32, y: np.float32, centre: Lanes, rate: np.float32) -> Lanes:
     """Apply the transform. The Gaussian's derivatives lack their factor 1 / tau**2."""
     zero, one = splat(f32(0)), splat(f32(1))
@@ -33,7 +33,7 @@ def _evaluate(transform: int, x: np.float32, y: np.float32, centre: Lanes, rate:
     return if_greater(value, zero, value, zero), if_greater(value, zero, slope, zero), zero, zero
 
 
-@inline
+@lean_helper
 def _choose(new: Lanes, old: Lanes, first: Lanes, second: Lanes) -> Lanes:
     """Take ``first`` in the lanes where the new value is the larger, and ``second`` in the others."""
     return (
@@ -44,17 +44,17 @@ def _choose(new: Lanes, old: Lanes, first: Lanes, second: Lanes) -> Lanes:
     )
 
 
-@inline
+@lean_helper
 def _times(lanes: Lanes, factor: Lanes) -> Lanes:
     return lanes[0] * factor, lanes[1] * factor, lanes[2] * factor, lanes[3] * factor
 
 
-@inline
+@lean_helper
 def _load4(array: Array, at: int, step: int) -> Lanes:
     return load(array, at), load(array, at + step), load(array, at + 2 * step), load(array, at + 3 * step)
 
 
-@inline
+@lean_helper
 def _store4(array: Array, at: int, step: int, lanes: Lanes) -> None:
     store(array, at, lanes[0])
     store(array, at + step, lanes[1])
@@ -62,31 +62,39 @@ def _store4(array: Array, at: int, step: int, lanes: Lanes) -> None:
     store(array, at + 3 * step, lanes[3])
 
 
-@kernel
-def new_output(n_rows: int, n_channels: int, q: int) -> Array:
-    """Return room for (row, channel, value or derivative, centre), the centres padded to whole vectors."""
-    return np.empty((n_rows, n_channels, 4, (q + LANES - 1) // LANES * LANES), np.float32)
+def new_room(n_rows: int, centers: Array, offsets: Array, recipe: Recipe) -> tuple[Array, ...]:
+    """Return the memory of `pool`. The first array is its output.
+
+    That has the axes (row, channel, value or derivative, centre), the centres padded to whole vectors.
+    """
+    n_channels, q, _ = centers.shape
+    padded = np.zeros((n_channels, 4, -(-q // LANES) * LANES), np.float32)
+    longest = np.diff(offsets).max(initial=0)
+    leaders = np.empty((min(recipe.k, longest), 4, LANES), np.float32)
+    return np.empty((n_rows, *padded.shape), np.float32), padded, np.ones(longest, np.float32), leaders
 
 
-@kernel
+@lean_kernel
 def pool(
-    points: Array, offsets: Array, rows: Array, centers: Array, tau: Array, recipe: Recipe, out: Array
+    points: Array,
+    offsets: Array,
+    rows: Array,
+    centers: Array,
+    tau: Array,
+    recipe: Recipe,
+    room: tuple[Array, ...],
 ) -> None:
-    """Pool the listed samples into ``out``, which `new_output` made."""
+    """Pool the listed samples into ``room``, which `new_room` made."""
+    out, padded, weight, leaders = room
     transform, pooling, k, power = recipe
     if not (GAUSSIAN <= transform <= LINE and SUM <= pooling <= KMAX):
         raise ValueError("The fused kernel does not know this formula.")
     n_channels, q, n_coordinates = centers.shape
     width = out.shape[3]
-    padded = np.zeros((n_channels, 4, width), np.float32)
     for c in range(n_channels):
         for i in range(q):
             for j in range(n_coordinates):
                 padded[c, j, i] = centers[c, i, j]
-    longest = 0
-    for row in rows:
-        longest = max(longest, offsets[(row + 1) * n_channels] - offsets[row * n_channels])
-    weight, leaders = np.ones(longest, np.float32), np.empty((min(k, longest), 4, LANES), np.float32)
     zero, one = splat(f32(0)), splat(f32(1))
     nothing, lowest = (zero, zero, zero, zero), (splat(f32(-np.inf)), zero, zero, zero)
     for r in range(len(rows)):

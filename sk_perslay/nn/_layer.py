@@ -41,15 +41,16 @@ class _FusedPool(torch.autograd.Function):
         inputs = [
             tensor.detach().contiguous() for tensor in (batch.points, batch.offsets, rows, centers, tau)
         ]
-        n_channels, q, n_coordinates = centers.shape
+        _, q, n_coordinates = centers.shape
         if centers.is_cuda:
             from ._fused_cuda import pool
 
             out = pool(*inputs, recipe)  # type: ignore[call-arg, arg-type]
         else:
-            room = _fused_cpu.new_output(len(rows), n_channels, q)
-            _fused_cpu.pool(*(tensor.numpy() for tensor in inputs), recipe, room)
-            out = torch.from_numpy(room)
+            arrays = [tensor.numpy() for tensor in inputs]
+            room = _fused_cpu.new_room(len(rows), arrays[3], arrays[1], recipe)
+            _fused_cpu.pool(*arrays, recipe, room)
+            out = torch.from_numpy(room[0])
         ctx.save_for_backward(out[:, :, 1 : 1 + n_coordinates, :q])
         return out[:, :, 0, :q].contiguous()
 

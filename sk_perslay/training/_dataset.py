@@ -1,6 +1,7 @@
 """Diagrams as skorch's data set, and the iterator that cuts it into batches."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,7 @@ class DiagramDataset(skorch.dataset.Dataset):
             raise ValueError(f"X has {len(self.X)} samples and y has {len(targets)}. Give one for each.")
         if targets.dtype.kind not in "biuf":
             raise ValueError("A skorch net needs numbers in y. Encode the classes with LabelEncoder.")
-        points, self.host_offsets, self.host_features = self._arrays()
-        device = self._device()
-        self.points, self.offsets = (torch.from_numpy(a).to(device) for a in (points, self.host_offsets))
+        self.host_features, device = self._features(), self._device()
         dtype = torch.float32 if targets.dtype.kind == "f" else torch.int64
         self.targets = torch.tensor(targets, dtype=dtype, device=device)
         self.weight: Tensor | None = None
@@ -52,12 +51,28 @@ class DiagramDataset(skorch.dataset.Dataset):
         self.features: Tensor | None = None
         if isinstance(self.host_features, np.ndarray):
             self.features = torch.from_numpy(self.host_features).to(device)
-        elif not self.points.is_cpu:
+        elif not self.targets.is_cpu:
             self.features = torch.from_numpy(self.host_features.toarray()).to(device)
 
-    def _arrays(self) -> tuple[Array, Array, Matrix]:
-        X = self.X
-        return X.points.astype(np.float32), X.offsets.copy(), X._feature_matrix.astype(np.float32)
+    def _points(self) -> tuple[Array, Array]:
+        return self.X.points.astype(np.float32), self.X.offsets.copy()
+
+    def _features(self) -> Matrix:
+        return self.X._feature_matrix.astype(np.float32)
+
+    @cached_property
+    def _resident(self) -> tuple[Tensor, Array]:
+        """Made on first use, since a compiled epoch with fixed centres reads no point."""
+        points, offsets = self._points()
+        return torch.from_numpy(points).to(self._device()), offsets
+
+    @property
+    def points(self) -> Tensor:
+        return self._resident[0]
+
+    @property
+    def host_offsets(self) -> Array:
+        return self._resident[1]
 
     def _device(self) -> Any:
         return "cpu"
@@ -110,8 +125,11 @@ class ScaledDataset(DiagramDataset):
             plain = weight.shape[1] == 1 or (known.all() and (weight == weight[:, :1]).all())
             self.weight = torch.tensor(weight[:, 0] if plain else weight, dtype=torch.float32, device=device)
 
-    def _arrays(self) -> tuple[Array, Array, Matrix]:
-        return *self.input_map.points(self.X), self.input_map.features(self.X)
+    def _points(self) -> tuple[Array, Array]:
+        return self.input_map.points(self.X)
+
+    def _features(self) -> Matrix:
+        return self.input_map.features(self.X)
 
     def _device(self) -> Any:
         return self.device

@@ -16,11 +16,18 @@ import sk_perslay as skp
 from sk_perslay import nn
 from sk_perslay.nn._dropout import drop
 from sk_perslay.nn._transforms import TRANSFORMS
+from sk_perslay.training import accelerators
 from sk_perslay.training._losses import LOSSES, MarginLoss
 from sk_perslay.training._snapshot import state_arrays
 from sk_perslay.training.accelerators import _compiled
 
 X, y = random_diagrams(42, n_features=2, n_classes=3)
+
+
+@pytest.fixture(autouse=True)
+def compile_every_fit(monkeypatch):
+    monkeypatch.setattr(_compiled, "_FEWEST_STEPS", 0)
+    monkeypatch.setattr(accelerators, "ACCELERATORS", [accelerators.CompiledEpoch])
 
 
 class AtEpoch2(Callback):
@@ -79,6 +86,15 @@ def fit_both(model, data=X, targets=y):
 )
 def test_the_compiled_step_equals_torch(params):
     assert all(fit_both(small_classifier(**params)))
+
+
+def test_the_size_of_a_fit_alone_decides_whether_it_is_compiled(monkeypatch):
+    monkeypatch.undo()
+    calls, step = [], _compiled.kernels.train_steps
+    monkeypatch.setattr(_compiled.kernels, "train_steps", lambda *args: calls.append(1) or step(*args))
+    assert all(fit_both(small_classifier())) and not calls
+    small_classifier(max_epochs=34).fit(X, y)
+    assert len(calls) == 34
 
 
 def test_it_does_for_a_regressor():

@@ -8,7 +8,8 @@ from typing import Any
 
 from ._base import Accelerator, is_unwatched
 from ._compiled import CompiledEpoch
-from ._cuda import GraphedEpoch, QueuedEpoch
+from ._cuda import GraphedEpoch
+from ._queued import QueuedEpoch
 
 __all__ = ["Accelerator", "choose_accelerator"]
 

@@ -8,12 +8,15 @@ import torch
 
 from ..._core.arrays import to_offsets
 from ...nn._formulas import Recipe
+from ...nn._fused_cpu import new_room
 from .._dataset import DiagramIterator, ScaledDataset
 from .._losses import MarginLoss
 from . import _step_kernels as kernels
 from ._base import Accelerator, is_frozen, is_stock_training
 
 _FLOPS_PER_CALL = 2e9
+# Torch takes about 0.1 s longer for this many steps, which does not repay the compiler.
+_FEWEST_STEPS = 100
 _LOSSES = {
     torch.nn.CrossEntropyLoss: kernels.CROSS_ENTROPY,
     MarginLoss: kernels.MARGIN,
@@ -27,7 +30,8 @@ class CompiledEpoch(Accelerator):
     @staticmethod
     def supports(net: Any, dataset: ScaledDataset) -> bool:
         network, targets = net.module_, dataset.targets
-        if not (dataset.points.is_cpu and is_stock_training(net, dataset)):
+        n_steps = net.last_epoch_ * -(-len(dataset) // net.batch_size)
+        if n_steps < _FEWEST_STEPS or not (targets.is_cpu and is_stock_training(net, dataset)):
             return False
         n_outputs = len(network.weights[-1])
         return all(p.requires_grad for p in (*network.weights, *network.biases)) and (
@@ -71,8 +75,8 @@ class CompiledEpoch(Accelerator):
             dataset.input_map.pooled(dataset.X, network.perslay) if frozen else torch.empty(len(dataset), 0)
         )
         self.data = kernels.Data(
-            points=dataset.points.numpy(),
-            offsets=dataset.host_offsets,
+            points=np.empty((0, 2), np.float32) if frozen else dataset.points.numpy(),
+            offsets=np.zeros(1, np.int64) if frozen else dataset.host_offsets,
             pooled=pooled.numpy(),
             feature_starts=features.indptr.astype(np.int64),
             feature_columns=features.indices.astype(np.int32, copy=False),
@@ -101,11 +105,14 @@ class CompiledEpoch(Accelerator):
             group = groups[parameter]
             row[:] = [*map(float, (group["lr"], group["weight_decay"], *group["betas"], group["eps"], step))]
         total = 0.0
+        room = new_room(min(batch_size, len(order)), self.model.centers, self.data.offsets, self.model.recipe)
         # Calls stay short, so that Ctrl-C is answered.
         stride = batch_size * (int(_FLOPS_PER_CALL / (self.flops_per_sample * batch_size)) + 1)
         for start in range(0, len(order), stride):
             part, done = order[start : start + stride], steps_done + start // batch_size
-            total += kernels.train_steps(self.data, self.model, rules, self.adam, part, int(batch_size), done)
+            total += kernels.train_steps(
+                self.data, self.model, rules, self.adam, part, int(batch_size), done, room
+            )
         for step, count in zip(steps, self.adam.settings[:, -1]):
             step.fill_(count)
         if net.schedulers:

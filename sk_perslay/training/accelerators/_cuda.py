@@ -1,4 +1,4 @@
-"""On CUDA: epochs that wait for the card only once."""
+"""On CUDA: the whole step as one graph."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ class GraphedEpoch(Accelerator):
     @staticmethod
     def supports(net: Any, dataset: ScaledDataset) -> bool:
         return (
-            dataset.points.is_cuda
+            dataset.targets.is_cuda
             and is_stock_training(net, dataset)
             and all(group["capturable"] for group in net.optimizer_.param_groups)
         )
@@ -29,7 +29,8 @@ class GraphedEpoch(Accelerator):
         super().__init__(net, dataset)
         layer = net.module_.perslay
         assert dataset.features is not None
-        self.batch = DiagramBatch(dataset.points, dataset.offsets, dataset.features, len(dataset.X.channels))
+        offsets = torch.from_numpy(dataset.host_offsets).to(dataset.points.device)
+        self.batch = DiagramBatch(dataset.points, offsets, dataset.features, len(dataset.X.channels))
         self.pooled = dataset.input_map.pooled(dataset.X, layer) if is_frozen(layer) else None
         self.total = dataset.points.new_zeros(())
         self.graphs: dict[int, tuple[Any, Tensor]] = {}
@@ -85,18 +86,3 @@ class GraphedEpoch(Accelerator):
                     self._step_and_capture(rows)
         self.signature = self.read_signature()
         return self.total.item() / len(iterator.rows)
-
-
-class QueuedEpoch(Accelerator):
-    """skorch's own steps, whatever they hold, without reading each one's loss from the card."""
-
-    @staticmethod
-    def supports(net: Any, dataset: ScaledDataset) -> bool:
-        return dataset.points.is_cuda
-
-    def is_current(self) -> bool:
-        return True
-
-    def run_epoch(self, iterator: DiagramIterator, steps_done: int) -> float:
-        losses = [self.net.train_step(batch)["loss"].detach() * len(batch[0]) for batch in iterator]
-        return torch.stack(losses).sum().item() / len(iterator.rows)

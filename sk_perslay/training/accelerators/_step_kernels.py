@@ -14,7 +14,7 @@ from ..._core.arrays import Array
 from ..._core.jit import inline, kernel
 from ...nn._dropout import INPUT, drop
 from ...nn._formulas import Recipe
-from ...nn._fused_cpu import new_output, pool
+from ...nn._fused_cpu import pool
 from ...nn._penalty import LOG_CAP, TINY
 
 f32 = np.float32
@@ -218,8 +218,9 @@ def train_steps(
     order: Array,
     batch_size: int,
     steps_done: int,
+    room: tuple[Array, ...],
 ) -> float:
-    """Train on ``order`` in batches, and return the summed loss."""
+    """Train on ``order`` in batches, and return the summed loss. ``room`` is that of `pool`."""
     flat, sizes, gradient = model.flat, model.sizes, adam.gradient
     n_layers, has_bias, n_channels = len(sizes) - 1, len(model.bias_starts) > 0, len(model.centers)
     capacity = min(batch_size, len(order))
@@ -227,14 +228,13 @@ def train_steps(
     for i in range(n_layers + 1):
         starts[i + 1] = starts[i] + capacity * sizes[i]
     values, slopes = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.float32)
-    pooled = new_output(capacity, n_channels, model.centers.shape[1])
-    total, step = 0.0, steps_done
+    pooled, total, step = room[0], 0.0, steps_done
     for begin in range(0, len(order), batch_size):
         rows = order[begin : begin + batch_size]
         n, step = len(rows), step + 1
 
         if n_channels:
-            pool(data.points, data.offsets, rows, model.centers, model.tau, model.recipe, pooled)
+            pool(data.points, data.offsets, rows, model.centers, model.tau, model.recipe, room)
         _gather_inputs(data, model, rows, pooled, _matrix(values, 0, n, sizes[0]))
         drop(values[: n * sizes[0]], rules.input_dropout, rules.seed, step, INPUT)
         for i in range(n_layers):

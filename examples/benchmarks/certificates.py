@@ -1,35 +1,89 @@
-"""Print the certificates of docs/guarantees.md: the recommended pipeline at delta = 0.05."""
+"""Print the certificates of docs/guarantees.md, at delta = 0.05.
+
+The folder --data holds the TU sets, which are downloaded if absent, and MoleculeNet's Tox21 as
+molecules/tox21.csv.gz; without that file its table is left out.
+"""
 
 import math
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import problems
 import shared
-from sklearn.model_selection import train_test_split
 
 import sk_perslay as skp
-from sk_perslay.datasets import fetch_tudataset
+from sk_perslay.datasets import fetch_tudataset, scaffold_groups
+
+SEEDS = range(3)
+METRICS = {"recall": 1, "specificity": 0}
 
 
-def certify(dataset: str, method: str) -> list[str]:
-    X, y = fetch_tudataset(dataset, return_X_y=True)
-    train, test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
-    model = skp.CertifiedClassifier(skp.make_graph_classifier(), method=method, random_state=0)
-    whole = model.fit(X, y).certificate_.value
-    part = model.fit(train, y_train).certificate_.value
-    labels, counts = np.unique(y_train, return_counts=True)
-    bounds = [f"{math.ceil(1000 * value) / 1000:.3f}" for value in (whole, part)]
-    return [
-        *bounds,
-        f"{1 - model.score(test, y_test):.3f}",
-        f"{np.mean(y_test != labels[counts.argmax()]):.3f}",
-    ]
+def kernel_head(data: Path, dataset: str, seed: int) -> list[float]:
+    X, y = fetch_tudataset(dataset, data_home=data, return_X_y=True)
+    bound = valid(skp.CertifiedClassifier(skp.GraphClassifier(), random_state=seed).fit(X, y).certificate_)
+    return [1 - bound.baseline, bound.margin_loss, bound.value]
+
+
+def network(data: Path, dataset: str, seed: int) -> list[float]:
+    """One fit gives both certificates, since the Gibbs predictor starts from the holdout's network."""
+    X, y = fetch_tudataset(dataset, data_home=data, return_X_y=True)
+    model = skp.CertifiedClassifier(skp.make_graph_classifier(), method="pac-bayes", random_state=seed)
+    bound = valid(model.fit(X, y).certificate_)
+    return [bound.terms["prior_holdout_bound"], bound.value]
+
+
+def toxicity(data: Path, fold: int) -> list[list[float]]:
+    """Certify the task SR-p53 on four fifths of the scaffolds, and measure it on the others."""
+    smiles, targets, folds = problems.molecules(data, "tox21", 1)
+    X, y, scaffolds = skp.Graphs.from_smiles(smiles), targets[:, -1], scaffold_groups(smiles)
+    train, test = (rows[~np.isnan(y[rows])] for rows in folds[fold])
+    model = skp.CertifiedClassifier(
+        skp.GraphClassifier(class_weight="balanced"), metric="recall", n_candidates=2, random_state=fold
+    ).fit(X[train], y[train], groups=scaffolds[train])
+    right, rows = pd.Series(model.predict(X[test]) == y[test]), []
+    for metric, label in METRICS.items():
+        bound = valid(skp.generalization_bound(model, kind="certificate", metric=metric))
+        counted = y[test] == label
+        by_scaffold = right[counted].groupby(scaffolds[test][counted]).mean()
+        rows.append([bound.terms["n_counted"], bound.score, by_scaffold.mean(), right[counted].mean()])
+    return rows
+
+
+def valid(bound: skp.Bound) -> skp.Bound:
+    if not bound.valid:
+        raise RuntimeError(bound)
+    return bound
+
+
+def rounded_up(bound: float) -> str:
+    return f"{math.ceil(1000 * bound) / 1000:.3f}"
+
+
+def main() -> None:
+    parser = shared.parser(__doc__, shared.SETS)
+    parser.add_argument("--data", type=Path, default=Path("data"))
+    args = parser.parse_args()
+
+    calls = [(args.data, dataset, seed) for dataset in args.datasets for seed in SEEDS]
+    found, rows = [shared.run_all(model, calls, args) for model in (kernel_head, network)], []
+    for dataset in args.datasets:
+        runs = np.array([[x for part in found for x in part[args.data, dataset, seed]] for seed in SEEDS])
+        guess, observed, *bounds = runs.mean(0)
+        rows.append([dataset, f"{guess:.3f}", f"{observed:.3f}", *map(rounded_up, bounds)])
+    columns = ["constant guess", "GraphClassifier: error", "holdout", "network: holdout", "pac-bayes"]
+    shared.print_table(["", *columns], rows)
+
+    if (args.data / "molecules/tox21.csv.gz").exists():
+        folds = shared.run_all(toxicity, [(args.data, fold) for fold in range(5)], args)
+        rows = [
+            [metric, fold + 1, n, f"{math.floor(1000 * score) / 1000:.3f}", *(f"{x:.3f}" for x in measured)]
+            for place, metric in enumerate(METRICS)
+            for fold, (n, score, *measured) in enumerate(both[place] for both in folds.values())
+        ]
+        columns = ["scaffolds counted", "certified", "unseen: by scaffold", "by molecule"]
+        shared.print_table(["Tox21 SR-p53", "fold", *columns], rows)
 
 
 if __name__ == "__main__":
-    args = shared.parser(__doc__, shared.SETS).parse_args()
-    found = shared.run_all(certify, [(d, m) for d in args.datasets for m in ("holdout", "pac-bayes")], args)
-    columns = [
-        f"{method}: {what}" for method in ("holdout", "pac-bayes") for what in ("all", "80%", "error on 20%")
-    ]
-    rows = ([d, *found[d, "holdout"][:3], *found[d, "pac-bayes"]] for d in args.datasets)
-    shared.print_table(["", *columns, "majority class: error on 20%"], rows)
+    main()

@@ -26,6 +26,8 @@ from ._settings import NetworkSettings, Settings
 from ._standardize import standardization
 from ._task import Classification, Task
 
+_TYPICAL_SAMPLES = 2048
+
 
 def _differs(name: str, old: Settings, new: Settings) -> bool:
     first, second = getattr(old, name), getattr(new, name)
@@ -112,6 +114,14 @@ class Fit:
         targets = self.targets[mask, 0] if one_class_column else self.targets[mask]
         return ScaledDataset(self._part(mask), targets, input_map, self.device, self.weights[mask])
 
+    def _typical(self, record: FittedNetwork, rows: Array) -> Array:
+        """Average over a draw from these rows. Further training on few samples moves the result little."""
+        rows = np.sort(np.random.default_rng([self.seed, 0, 3]).permutation(rows)[:_TYPICAL_SAMPLES])
+        mean = record.mean_input(self.diagrams[rows])
+        if self.before is None or self.before.typical is None:
+            return mean
+        return self.before.typical + (mean - self.before.typical) * len(rows) / _TYPICAL_SAMPLES
+
     def run(self, checkpointer: Checkpointer | None) -> FittedNetwork:
         saved = None if checkpointer is None else checkpointer.load()
         self.seed = self.seed if saved is None else saved["seed"]
@@ -170,6 +180,7 @@ class Fit:
         final = state_arrays(network)
         if not all(np.isfinite(array).all() for array in final.values()):
             raise ValueError("Training ended with weights that are not finite. Lower lr.")
+        record.typical = self._typical(record, np.flatnonzero(~valid & self.weights.any(1)))
         if self.before is None and isinstance(self.task, Classification) and self.task.flat:
             found = margins(record.outputs(training.X), np.asarray(training.y))[training.in_bound]
             record.evidence = _evidence(record, found, initial, final)

@@ -108,6 +108,7 @@ class FittedNetwork:
 
     ``evidence`` is None for a regressor, for several targets, and after further training. The
     optimizer's state is stored only where ``keeps_momentum`` says that training is to go on.
+    ``typical`` is the mean of the training samples' pooled channels and features. Format 1 lacks it.
     """
 
     settings: Settings
@@ -116,6 +117,7 @@ class FittedNetwork:
     net: PerslayNet = field(repr=False)
     evidence: Evidence | None = None
     keeps_momentum: bool = False
+    typical: Array | None = None
 
     @property
     def network(self) -> PerslayNetwork:
@@ -143,6 +145,12 @@ class FittedNetwork:
             batches = self.input_map.batches(diagrams, network.perslay, 2 * self.settings.width)
             parts = [network.head(network.embed(batch).double(), n_layers).cpu() for batch in batches]
             return check_finite(torch.cat(parts).numpy())
+
+    def mean_input(self, diagrams: Diagrams) -> Array:
+        """Return the mean of the samples' pooled channels and features, before they are standardised."""
+        with self.running():
+            pooled = self.input_map.pooled(diagrams, self.network.eval().perslay).cpu().double().mean(0)
+        return np.r_[pooled.numpy(), self.input_map.features(diagrams).astype(np.float64).mean(0)]
 
     def dense_layers(self) -> list[Array]:
         """Return the perceptron's matrices in float64. If there are biases, they are the last column."""
@@ -204,6 +212,7 @@ class FittedNetwork:
                 "history": plain_history(self.net.history),
                 "evidence": None if self.evidence is None else asdict(self.evidence),
                 "momentum": self.momentum() if self.keeps_momentum else None,
+                "typical": self.typical,
             }
 
     @classmethod
@@ -218,7 +227,9 @@ class FittedNetwork:
             net.history = History(state["history"])
             Resume(state["momentum"] or {}).restore(net)
         evidence = None if state["evidence"] is None else Evidence(**state["evidence"])
-        return cls(settings, task, input_map, net, evidence, state["momentum"] is not None)
+        return cls(
+            settings, task, input_map, net, evidence, state["momentum"] is not None, state.get("typical")
+        )
 
 
 class RecordCallback(Callback):

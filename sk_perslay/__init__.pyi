@@ -24,6 +24,7 @@ from .features import HeatKernelQuantiles as HeatKernelQuantiles
 from .features import LabelPairWeights as LabelPairWeights
 from .features import LaplacianSpectrum as LaplacianSpectrum
 from .features import PooledAttributes as PooledAttributes
+from .features import WeightSpectrum as WeightSpectrum
 from .features import WeisfeilerLemanCounts as WeisfeilerLemanCounts
 from .filtrations import AttributeFiltration as AttributeFiltration
 from .filtrations import EdgeFiltration as EdgeFiltration

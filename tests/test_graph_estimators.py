@@ -76,6 +76,16 @@ def test_aligned_nodes_tell_which_edges_differ():
     assert scores[0] == 1 and scores[1] < 0.8
 
 
+def test_modules_are_found_in_shuffled_correlation_matrices():
+    rng, y = np.random.default_rng(3), np.arange(60) % 2
+    modules = [rng.permutation(24) % (2 + label) for label in y]
+    X = [np.corrcoef(rng.normal(size=(3, 150))[m] + 2 * rng.normal(size=(24, 150))) for m in modules]
+    X = skp.Graphs.from_adjacency([matrix * (1 - np.eye(24)) for matrix in X])
+    model = skp.GraphClassifier(**CPU).fit(X[:30], y[:30])
+    assert model.group_names_[model.group_errors_.argmin()] == "spectrum"
+    assert model.score(X[30:], y[30:]) > 0.9
+
+
 def test_a_prediction_depends_on_its_own_graph_alone(fitted, monkeypatch):
     model, graphs, _ = fitted
     together = model.predict_proba(graphs[:5])

@@ -33,8 +33,8 @@ def _without_features(diagrams: Diagrams) -> Diagrams:
     return diagrams._replace(features=np.empty((len(diagrams), 0)), feature_names=())
 
 
-def _default_kind(matrix: Matrix) -> str:
-    return "overlap" if (matrix != 0).sum() < _SPARSE_SHARE * np.prod(matrix.shape) else "distance"
+def is_dense(matrix: Matrix) -> bool:
+    return bool((matrix != 0).sum() >= _SPARSE_SHARE * np.prod(matrix.shape))
 
 
 @dataclass
@@ -67,7 +67,7 @@ class Groups:
         vectors = {}
         for name, matrix in new._matrices(diagrams):
             perslay = name in of_diagrams
-            kind = kinds.get(name) or ("distance" if perslay else _default_kind(matrix))
+            kind = kinds.get(name) or ("distance" if perslay or is_dense(matrix) else "overlap")
             new.scalings[name] = Scaling.fit(kind, matrix, perslay=perslay)
             vectors[name] = new.scalings[name].transform(matrix)
         new.scalings = {name: scaling for name, scaling in new.scalings.items() if scaling.varies} or (

@@ -2,7 +2,7 @@
 
 from ._label_pairs import LabelPairWeights
 from ._pooled import PooledAttributes
-from ._spectral import HeatKernelQuantiles, LaplacianSpectrum
+from ._spectral import HeatKernelQuantiles, LaplacianSpectrum, WeightSpectrum
 from ._weisfeiler_leman import WeisfeilerLemanCounts
 
 __all__ = [
@@ -10,5 +10,6 @@ __all__ = [
     "LabelPairWeights",
     "LaplacianSpectrum",
     "PooledAttributes",
+    "WeightSpectrum",
     "WeisfeilerLemanCounts",
 ]

@@ -1,5 +1,6 @@
-"""The graph features of the original PersLay."""
+"""Features from the spectrum of a graph."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,10 +11,12 @@ from .._core.checks import check_int
 from .._core.parallel import blas_threads, run_tasks
 from .._core.state import public
 from .._core.step import Step
+from .._graph_tools.columns import read_weights
 from .._graph_tools.waiting import interruptibly
 from ..containers import as_graphs
 from ..filtrations import HeatKernelSignature
 from ..filtrations._heat import dense_laplacian
+from ..filtrations._limits import skips
 
 
 @public
@@ -71,6 +74,91 @@ class LaplacianSpectrum(Step):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the name of each column."""
         return np.array([f"eigenvalue{i}" for i in range(self._check_params())], dtype=object)
+
+
+@public
+class WeightSpectrum(Step):
+    """Give the largest and the most negative eigenvalues of the matrix of edge weights.
+
+    They show the modules of a weighted network, whatever the signs of its weights and the order
+    of its nodes. Zeros stand in where a graph has too few of one sign.
+
+    Parameters
+    ----------
+    n_eigenvalues : int
+        Of each sign.
+    max_nodes : int
+        The limit for one graph. The time grows with the cube of the nodes.
+    too_large : {"raise", "skip"}
+        What to do with a graph above that limit. "skip" warns and gives it zeros.
+    n_jobs : int, optional
+        Threads.
+    verbose : bool
+        Show progress.
+
+    Examples
+    --------
+    >>> from sk_perslay import Graphs
+    >>> triangle = Graphs.from_adjacency([[[0, 2, 2], [2, 0, 2], [2, 2, 0]]])
+    >>> WeightSpectrum(2).transform(triangle).round(9).tolist()
+    [[4.0, 0.0, -2.0, -2.0]]
+    """
+
+    def __init__(
+        self,
+        n_eigenvalues: int = 8,
+        *,
+        max_nodes: int = 10_000,
+        too_large: str = "raise",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_eigenvalues = n_eigenvalues
+        self.max_nodes = max_nodes
+        self.too_large = too_large
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_params(self) -> int:
+        check_int("max_nodes", self.max_nodes)
+        skips(self.too_large)
+        return check_int("n_eigenvalues", self.n_eigenvalues)
+
+    def _takes_converted(self) -> bool:
+        return False
+
+    def transform(self, X: Any) -> Array:
+        """Return a matrix of shape (n_graphs, 2 * n_eigenvalues)."""
+        count, graphs = self._check_params(), as_graphs(X, weighted=True)
+        weights, large = read_weights(graphs), graphs.n_nodes > self.max_nodes
+        if large.any():
+            problem = (
+                f"{large.sum()} graph(s) have more than max_nodes={self.max_nodes:,} nodes. "
+                f"The first is {graphs._name(int(large.argmax()))}."
+            )
+            if not skips(self.too_large):
+                raise ValueError(f"{problem} Raise max_nodes, or pass too_large='skip'.")
+            warnings.warn(f"{problem} The spectrum of their weights is left out, as zeros.", stacklevel=2)
+        out = np.zeros((len(graphs), 2, count))
+
+        def run(g: int, n: int) -> None:
+            matrix, rows = np.zeros((n, n)), slice(*graphs.edge_offsets[g : g + 2])
+            u, v = graphs.edges[rows].T
+            matrix[u, v] = matrix[v, u] = weights[rows]
+            values = interruptibly(n > 1000, np.linalg.eigvalsh, matrix)
+            values[np.abs(values) <= 1e-12 * np.abs(values).max()] = 0
+            out[g, :, :n] = values[::-1][:count].clip(min=0), values[:count].clip(max=0)
+
+        wanted = np.flatnonzero(~large & (graphs.n_edges > 0))
+        tasks = list(zip(wanted, graphs.n_nodes[wanted]))
+        with blas_threads(1):
+            run_tasks(run, tasks, n_jobs=self.n_jobs, progress="spectrum" if self.verbose else None)
+        return out.reshape(len(graphs), 2 * count)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the name of each column."""
+        places = range(self._check_params())
+        return np.array([f"{sign}{i}" for sign in ("positive", "negative") for i in places], dtype=object)
 
 
 @public

@@ -17,8 +17,9 @@ from ..compose import ChannelUnion, node_filtrations, persistence_of
 from ..containers import Diagrams, Graphs
 from ..containers._seen import seen_in
 from ..estimators import PerslayKernelClassifier, PerslayKernelRegressor
+from ..estimators._groups import is_dense
 from ..estimators._kernel import ClassifierMethods, KernelEstimator, RegressorMethods, WholeFits
-from ..features import LabelPairWeights, PooledAttributes, WeisfeilerLemanCounts
+from ..features import LabelPairWeights, PooledAttributes, WeightSpectrum, WeisfeilerLemanCounts
 from ..filtrations import AttributeFiltration, EdgeFiltration, NodeFiltration
 from ._covariates import LINEAR_COVARIATES, CovariateUnion, Table, read_table
 
@@ -54,6 +55,7 @@ def _branches(graphs: Graphs, n_jobs: int | None) -> list[tuple[str, Any]]:
     ]
     on_edges = {}
     if has_weights(graphs):
+        branches.append(("spectrum", WeightSpectrum(max_nodes=1024, too_large="skip", n_jobs=n_jobs)))
         on_edges["weight"] = (EdgeFiltration("weight", superlevel="both"), "ordinary")
         on_edges["strength"] = (NodeFiltration("strength"), "extended")
     if graphs.edge_attributes is not None:
@@ -67,6 +69,15 @@ def _branches(graphs: Graphs, n_jobs: int | None) -> list[tuple[str, Any]]:
         pairs = LabelPairWeights(use_node_attributes=graphs.aligned, sparse_output=True)
         branches.append(("label_pairs", pairs))
     return branches
+
+
+def _similarities(diagrams: Diagrams, *, aligned: bool) -> dict[str, str]:
+    groups = diagrams._feature_blocks()
+    kinds = {group: kind for group, kind in _SIMILARITIES.items() if group in groups}
+    # With a column for each of thousands of edges, all distances are nearly equal.
+    if aligned and "label_pairs" in groups and is_dense(diagrams._feature_matrix[:, groups["label_pairs"]]):
+        kinds["label_pairs"] = "linear"
+    return kinds
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -118,10 +129,7 @@ class GraphEstimator(WholeFits):
 
         def read_first(rows: Array) -> Diagrams:
             diagrams = inputs.fit_transform(table[rows])
-            groups = diagrams._feature_blocks()
-            head.set_params(
-                similarities={group: way for group, way in _SIMILARITIES.items() if group in groups}
-            )
+            head.set_params(similarities=_similarities(diagrams, aligned=table.graphs.aligned))
             return noted(diagrams)
 
         def read_rest(rows: Array) -> Iterator[Diagrams]:

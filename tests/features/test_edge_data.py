@@ -171,3 +171,20 @@ def test_the_ready_made_inputs_warn_if_only_ignored_edge_data_differs():
         inputs.fit(rings("weight", 0.3, 0.1 + 0.2))
         inputs.fit(rings("bond", 1, 1), [0, 0])
         inputs.set_params(wl__use_edge_labels=True).fit(rings("label", "aromatic", "single"))
+
+
+def test_the_spectrum_of_signed_weights_is_that_of_networkx():
+    rng = np.random.default_rng(0)
+    graphs = [nx.gnp_random_graph(n, 0.5, seed=n) for n in (0, 1, 2, 3, 9, 20)]
+    for graph in graphs:
+        nx.set_edge_attributes(graph, {edge: rng.normal() for edge in graph.edges}, "weight")
+    for graph, row in zip(graphs, skp.WeightSpectrum(4).fit_transform(graphs)):
+        values = np.sort(np.r_[np.real(nx.adjacency_spectrum(graph)) if graph else [], np.zeros(4)])
+        np.testing.assert_allclose(row, np.r_[values[:-5:-1], values[:4]], atol=1e-10)
+    with pytest.raises(ValueError, match=r"X\[5\].*max_nodes"):
+        skp.WeightSpectrum(max_nodes=9).transform(graphs)
+    with pytest.warns(UserWarning, match=r"X\[5\].*left out"):
+        kept = skp.WeightSpectrum(max_nodes=9, too_large="skip").transform(graphs)
+    assert kept[4].any() and not kept[5].any()
+    with pytest.raises(ValueError, match="weight"):
+        skp.WeightSpectrum().transform([nx.path_graph(3)])

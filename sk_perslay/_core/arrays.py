@@ -1,5 +1,6 @@
 """Flat arrays with offsets: sample ``i`` owns the rows ``offsets[i]:offsets[i + 1]``."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,24 @@ def split_around(costs: Array, target: float, excluded: list[int]) -> list[tuple
         for start, stop in stretches
         for first, last in split_by_cost(costs[start:stop], target)
     ]
+
+
+def appended(parts: Iterator[Sequence[Array]]) -> Sequence[Array]:
+    """Join the first arrays of all parts, the second ones, and so on. The first part must own its memory.
+
+    It grows in place, so that the parts are never all held beside their concatenation.
+    """
+    whole = next(parts)
+    filled = [len(array) for array in whole]
+    for part in parts:
+        for i, (array, rows) in enumerate(zip(whole, part, strict=True)):
+            start, filled[i] = filled[i], filled[i] + len(rows)
+            if filled[i] > len(array):
+                array.resize((filled[i] * 9 // 8, *array.shape[1:]), refcheck=False)
+            array[start : filled[i]] = rows
+    for array, length in zip(whole, filled, strict=True):
+        array.resize((length, *array.shape[1:]), refcheck=False)
+    return whole
 
 
 def check_offsets(name: str, offsets: Array, n_rows: int) -> None:

@@ -15,21 +15,26 @@ from tqdm.auto import tqdm
 T = TypeVar("T")
 
 
-def run_tasks(
+def iterate_tasks(
     function: Callable[..., T],
     tasks: Sequence[tuple[Any, ...]],
     *,
     n_jobs: int | None = None,
     progress: str | None = None,
-) -> list[T]:
-    """Return ``function(*task)`` for each task, in order. Ctrl-C is answered between tasks."""
+) -> Iterator[T]:
+    """Yield ``function(*task)`` for each task, in order. Ctrl-C is answered between tasks."""
     results: Any
     if len(tasks) < 2 or effective_n_jobs(n_jobs) == 1:
         results = (function(*task) for task in tasks)
     else:
         pool = Parallel(n_jobs=n_jobs, require="sharedmem", return_as="generator")
         results = pool(delayed(function)(*task) for task in tasks)
-    return list(tqdm(results, total=len(tasks), desc=progress, unit="part") if progress else results)
+    return iter(tqdm(results, total=len(tasks), desc=progress, unit="part") if progress else results)
+
+
+def run_tasks(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], **options: Any) -> list[T]:
+    """Return all that `iterate_tasks` yields."""
+    return list(iterate_tasks(function, tasks, **options))
 
 
 @functools.cache

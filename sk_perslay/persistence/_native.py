@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.arrays import Array, split_by_cost, to_offsets
+from .._core.arrays import Array, appended, split_by_cost, to_offsets
 from .._core.checks import check_essential, check_option, check_real
-from .._core.parallel import run_tasks
+from .._core.parallel import iterate_tasks
 from . import _sweeps
 
 CHANNELS = {"ordinary": _sweeps.CHANNELS[:2], "extended": _sweeps.CHANNELS[2:], "both": _sweeps.CHANNELS}
@@ -79,6 +79,6 @@ def through_sweeps(
         )
         return points[:total].copy(), nodes[:total].copy()
 
-    parts = run_tasks(run, split_by_cost(room, _TASK_SIZE) or [(0, 0)], n_jobs=n_jobs, progress=progress)
-    points, nodes = parts[0] if len(parts) == 1 else (np.concatenate(arrays) for arrays in zip(*parts))
+    tasks = split_by_cost(room, _TASK_SIZE) or [(0, 0)]
+    points, nodes = appended(iterate_tasks(run, tasks, n_jobs=n_jobs, progress=progress))
     return points, nodes, to_offsets(counts)

@@ -1,14 +1,20 @@
 site_name: sk_perslay
 strict: true
 theme: readthedocs
+hooks: [docs/hooks.py]
+exclude_docs: |
+  *.py
+  __pycache__/
 validation:
   omitted_files: warn
   anchors: warn
 nav:
   - Start: index.md
+  - Tutorial: tutorial.md
+  - Gallery: gallery.md
   - Your own data: data.md
   - Filtrations and diagrams: filtrations.md
-  - The model: model.md
+  - The network: model.md
   - Choosing a model: model-selection.md
   - Guarantees: guarantees.md
   - Proofs: proofs.md
@@ -20,6 +26,7 @@ nav:
   - The paper: paper.md
   - Architecture: architecture.md
   - API reference: api.md
+  - Changes: changes.md
 plugins:
   - search
   - mkdocstrings:
@@ -34,6 +41,6 @@ plugins:
             filters: ["!^_"]
             heading_level: 3
             show_root_heading: true
-            show_source: false
+            show_source: true
             show_bases: false
             merge_init_into_class: true

@@ -11,13 +11,13 @@ import argparse
 import contextlib
 import io
 import re
+import runpy
 import shlex
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import matplotlib.pyplot as plt
 
@@ -30,23 +30,24 @@ CELL = re.compile(
 )
 
 
-def run_example(command: str, folder: Path) -> str:
-    """Run an example in ``folder`` as a user does, and return what it printed."""
+def run_example(command: str) -> None:
+    """Run an example as the main program, in this process, which has already imported torch."""
     script, *arguments = shlex.split(command)
-    line = [sys.executable, str(ROOT / script), *arguments]
-    return subprocess.run(line, stdout=subprocess.PIPE, text=True, cwd=folder, check=True).stdout
+    with mock.patch("sys.argv", [script, *arguments]):
+        runpy.run_path(str(ROOT / script), run_name="__main__")
 
 
 def run_cell(cell: re.Match[str], page: Path, namespace: dict[str, Any], folder: Path) -> str:
     """Return what a cell prints, and leave its picture in ``folder / "results"``."""
     (folder / "results").mkdir(exist_ok=True)
-    if cell["command"]:
-        return run_example(cell["command"], folder)
-    lines_before = "\n" * cell.string.count("\n", 0, cell.start("code"))
     with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
-        exec(compile(lines_before + cell["code"], str(page), "exec"), namespace)
-    if cell["image"] and plt.get_fignums():
-        plt.savefig(folder / "results" / cell["image"], dpi=80)
+        if cell["command"]:
+            run_example(cell["command"])
+        else:
+            lines_before = "\n" * cell.string.count("\n", 0, cell.start("code"))
+            exec(compile(lines_before + cell["code"], str(page), "exec"), namespace)
+            if cell["image"] and plt.get_fignums():
+                plt.savefig(Path("results", cell["image"]), dpi=80)
     plt.close("all")
     return printed.getvalue()
 

@@ -4,14 +4,17 @@ A cloud is 1000 steps of x += r y (1 - y), then y += r x (1 - x), both modulo 1.
 """
 
 import argparse
+from pathlib import Path
 
 import gudhi
 import joblib
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.model_selection import train_test_split
 from tqdm.auto import tqdm
 
 import sk_perslay as skp
+from sk_perslay.plotting import plot_diagram
 
 
 def make_orbits(n_orbits: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -31,6 +34,17 @@ def alpha_diagrams(cloud: np.ndarray) -> list[np.ndarray]:
     return [np.sqrt(tree.persistence_intervals_in_dimension(dimension)) for dimension in (0, 1)]
 
 
+def draw(clouds: np.ndarray, diagrams: list[list[np.ndarray]], labels: np.ndarray, path: Path) -> None:
+    figure, axes = plt.subplots(2, len(labels), figsize=(12, 5), sharey="row", layout="constrained")
+    holes = skp.Diagrams.from_arrays([[h1] for _, h1 in diagrams], channels=["H1"])
+    for (top, bottom), cloud, diagram, label in zip(axes.T, clouds, holes, labels):
+        top.scatter(*cloud.T, s=1)
+        top.set(title=f"r = {label}", aspect="equal", xticks=[], yticks=[])
+        plot_diagram(diagram, ax=bottom).set(xlim=(0, 0.2), ylim=(0, 0.2))
+    path.parent.mkdir(exist_ok=True)
+    figure.savefig(path, dpi=80)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--orbits", type=int, default=5000)
@@ -43,6 +57,7 @@ def main() -> None:
         map(joblib.delayed(alpha_diagrams), clouds)
     )
     diagrams = list(tqdm(results, total=len(clouds), desc="alpha complexes"))
+    draw(clouds[:5], diagrams[:5], y[:5], Path("results/orbits.png"))
     train, test, y_train, y_test = train_test_split(
         diagrams, y, test_size=0.3, stratify=y, random_state=args.seed
     )

@@ -1,6 +1,5 @@
-"""Run the examples as a user does, on generated data."""
+"""Run the pictures, the coverage study and the paper's studies, small. test_docs.py runs the gallery."""
 
-import re
 import subprocess
 import sys
 
@@ -15,31 +14,9 @@ def run(script, *arguments, cwd):
     return result.stdout
 
 
-def test_select_model(tmp_path):
-    output = run("select_model.py", cwd=tmp_path)
-    assert output.count("VacuousBoundWarning") == 1
-    (alone, _), (tightest, error) = re.findall(r"(\S+) \+- (\S+)  .* chose", output)
-    certified = float(re.search(r"errs on at most ([\d.]+)%", output)[1]) / 100
-    assert 1 - float(tightest) - 2 * float(error) < certified < 0.3 and float(alone) <= float(tightest)
-
-
-def test_from_csv(tmp_path):
-    assert "With 95% confidence" in run("from_csv.py", cwd=tmp_path)
-    assert (tmp_path / "results/prediction.png").stat().st_size > 5000
-
-
 def test_pictures(tmp_path):
     run("pictures.py", cwd=tmp_path)
     assert (tmp_path / "results/gallery.png").stat().st_size > 5000
-
-
-def test_dask_search(tmp_path):
-    assert float(run("dask_search.py", cwd=tmp_path).split()[-1]) > 0.85
-
-
-def test_orbits(tmp_path):
-    output = run("orbits.py", "--orbits", 150, "--jobs", 1, cwd=tmp_path)
-    assert float(re.search(r"([\d.]+)%", output)[1]) > 50
 
 
 def test_the_bounds_cover_the_true_error_and_the_control_does_not(tmp_path):

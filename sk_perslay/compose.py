@@ -232,7 +232,7 @@ def persistence_of(
 def make_graph_classifier(
     *, random_state: Any = None, n_jobs: int | None = None, verbose: bool = False
 ) -> Pipeline:
-    """Return the recommended pipeline from graphs to labels.
+    """Return a pipeline from graphs to labels that ends in the PersLay network.
 
     It uses node labels and attributes where the training graphs have them. The step "inputs" is
     a `ChannelUnion` of "diagrams" (extended persistence of the heat kernel, degree, closeness,

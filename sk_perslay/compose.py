@@ -282,6 +282,13 @@ def make_paper_classifier(t: float = 10.0, *, random_state: Any = None) -> Pipel
     pooled by the mean. Two hidden layers of 128 have no biases. Adam at 1e-3 minimises the
     margin loss with gamma 1, for 3000 epochs in batches of 64. The steps are "filtration",
     "persistence" and "classifier".
+
+    Parameters
+    ----------
+    t : float
+        The diffusion time of the heat kernel.
+    random_state : int, RandomState or None
+        Seeds the classifier.
     """
     from .estimators import PerslayClassifier
 

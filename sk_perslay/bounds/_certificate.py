@@ -13,6 +13,13 @@ def kl_inverse(risk: float, budget: float) -> float:
     The divergence is between Bernoulli laws, in nats. The result is the upper end of a
     bisection, so its error can only loosen a bound.
 
+    Parameters
+    ----------
+    risk : float
+        The observed error rate.
+    budget : float
+        The largest divergence allowed.
+
     Examples
     --------
     >>> round(kl_inverse(0.0, 0.1), 4)  # 1 - exp(-0.1)
@@ -32,6 +39,13 @@ def kl_inverse(risk: float, budget: float) -> float:
 
 def clopper_pearson(*, errors: int, n: int, delta: float) -> float:
     """Return the largest error rate under which so few errors in ``n`` have a chance of ``delta``.
+
+    Parameters
+    ----------
+    errors, n : int
+        The errors observed, and the independent samples that they occurred among.
+    delta : float
+        The chance that the bound may fail.
 
     Examples
     --------
@@ -73,6 +87,7 @@ def gibbs_bound(
         The mean error over ``n_passes`` passes through ``n`` samples that the prior never saw,
         with fresh weights for every sample in every pass.
     n, n_passes : int
+        Those two counts.
     kl : float
         The divergence of the posterior from the prior.
     n_priors, n_posteriors : int

@@ -30,6 +30,7 @@ class Bound(Stored):
     Attributes
     ----------
     kind : {"theorem1", "rigorous", "certificate"}
+        Which bound it is; see `generalization_bound`.
     value : float
         An upper bound on 1 - ``metric``, which for accuracy is the error rate. It is at most 1,
         and a guarantee only if ``valid``.

@@ -75,6 +75,7 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         Gaussian posterior around it on all the data, and certifies the accuracy of the Gibbs
         predictor: ``predict`` then draws fresh weights for each graph. It takes no groups.
     metric : {"accuracy", "balanced_accuracy", "recall", "specificity", "precision", "roc_auc"}
+        What to certify, as in `certify`.
     pos_label : label, optional
         The positive class, as in `certify`.
     target : int or str, optional

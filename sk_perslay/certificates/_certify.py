@@ -48,6 +48,7 @@ def certify(
     y : array of shape (n_samples,) or (n_samples, n_targets)
         A sample whose label is NaN or None is left out, and the result says so.
     metric : {"accuracy", "balanced_accuracy", "recall", "specificity", "precision", "roc_auc"}
+        The score on new graphs that is bounded from below.
     pos_label : label, optional
         The class that recall, specificity and precision set against all others, and so does
         "roc_auc" if there are more than two. It may be left out for the classes 0 or -1, and 1.

@@ -244,7 +244,7 @@ class Diagrams(Ragged):
         return np.diff(self.offsets).reshape(len(self), len(self.channels))
 
     def channel(self, key: int | str) -> list[Array]:
-        """Return one channel as a list of ``(k, 2)`` arrays, the input of `gudhi.representations`."""
+        """Return the channel of name or number ``key`` as ``(k, 2)`` arrays, for `gudhi.representations`."""
         slots = np.arange(len(self)) * len(self.channels) + self._channel_index(key)
         return [self.points[self.offsets[slot] : self.offsets[slot + 1]].copy() for slot in slots]
 

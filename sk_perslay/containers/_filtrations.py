@@ -151,6 +151,7 @@ class Filtrations(Ragged):
         Parameters
         ----------
         graphs : Graphs, or a list of graphs in any supported form
+            The graphs that the values belong to.
         values : one array or dict per graph
             An array has a row per node, in the graph's order, or per edge of `Graph.edges`, and
             may have several columns. A dict is keyed by node id or by pairs of them. Edge values
@@ -158,6 +159,7 @@ class Filtrations(Ragged):
         names : sequence of str, optional
             One per column; by default "f", or "f0", "f1" and so on.
         on : {"nodes", "edges"}
+            Where the values lie.
         superlevel : bool or "both"
             Sweep from high values to low ones. "both" gives one filtration for each direction.
         """

@@ -42,10 +42,12 @@ def make_graph_classification(
     Parameters
     ----------
     n_samples : int
+        The number of graphs.
     flip_y : float
         The probability that a label is turned into the other. It is the least possible error,
         and 0.5 gives random labels.
     random_state : int, RandomState or None
+        The same value gives the same graphs and labels.
 
     Returns
     -------

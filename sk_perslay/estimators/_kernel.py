@@ -355,6 +355,11 @@ class PerslayKernelRegressor(RegressorMethods, KernelEstimator):
     The method, the arguments and the attributes are those of `PerslayKernelClassifier`, without
     the ones that concern classes. ``1 - loo_error_`` is the leave-one-out R². The fitted model
     holds the vectors of the training samples in ``support_``.
+
+    Parameters
+    ----------
+    similarities, n_components, n_landmarks, essential, device, n_threads, random_state, verbose
+        As in `PerslayKernelClassifier`.
     """
 
     def _read_targets(self, y: Any, sample_weight: Any) -> tuple[Any, Array]:

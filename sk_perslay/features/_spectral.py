@@ -26,6 +26,7 @@ class LaplacianSpectrum(Step):
     Parameters
     ----------
     n_eigenvalues : int
+        The number of columns.
     max_nodes : int
         Refuse a larger graph. The time grows with the cube of the nodes.
     n_jobs : int, optional
@@ -168,6 +169,7 @@ class HeatKernelQuantiles(Step):
     Parameters
     ----------
     t : float or list of float
+        The diffusion times. Each gives its own quantiles.
     n_quantiles : int
         From the minimum to the maximum.
     max_work, max_t, n_jobs, verbose

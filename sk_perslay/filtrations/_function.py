@@ -39,6 +39,7 @@ class FunctionFiltration(Step):
         Takes a networkx graph, your own if that is what you passed, and returns a dict keyed by
         node or by edge, or an array in the order of ``graph.nodes`` or ``graph.edges``.
     on : {"nodes", "edges"}
+        Where the function's values lie.
     superlevel : bool or "both"
         Sweep from high values to low ones. "both" gives one filtration for each direction.
     n_jobs : int, optional

@@ -204,6 +204,11 @@ class GraphRegressor(RegressorMethods, GraphEstimator):
     The inputs, the arguments and the attributes are those of `GraphClassifier`, without the ones
     that concern classes. The last step, "regressor", is a `PerslayKernelRegressor`. The fitted
     model holds vectors of training graphs.
+
+    Parameters
+    ----------
+    device, n_jobs, random_state, verbose
+        As in `GraphClassifier`.
     """
 
     _last_step = ("regressor", PerslayKernelRegressor)

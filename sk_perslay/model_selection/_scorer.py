@@ -28,7 +28,9 @@ class GeneralizationBoundScorer(Stored):
     Parameters
     ----------
     kind : {"theorem1", "rigorous", "certificate"}
+        Which bound, as in `generalization_bound`.
     delta : float
+        The chance that the bound may fail.
     n_candidates : int, optional
         How many models are compared, such as ``len(ParameterGrid(grid))``. A scorer cannot see
         the grid, so the kinds that can be valid require it.

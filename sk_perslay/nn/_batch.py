@@ -17,12 +17,15 @@ class DiagramBatch:
     Parameters
     ----------
     points : Tensor of shape (n_points, 2)
+        The (birth, death) pairs, sample by sample and within it channel by channel.
     offsets : int64 Tensor of shape (n_samples * n_channels + 1,)
         Channel ``c`` of sample ``i`` starts at ``offsets[i * n_channels + c]``.
     features : Tensor of shape (n_samples, n_features)
         It may have no columns.
     n_channels : int
+        The channels of each sample.
     sample_weight : Tensor of shape (n_samples,) or (n_samples, n_targets), optional
+        Weights of the loss, which travel with the batch.
     """
 
     def __init__(
@@ -45,7 +48,15 @@ class DiagramBatch:
     def from_diagrams(
         cls, diagrams: Any, *, device: Any = None, dtype: torch.dtype = torch.float32
     ) -> "DiagramBatch":
-        """Copy `sk_perslay.Diagrams` to a device, unscaled."""
+        """Copy `sk_perslay.Diagrams` to a device, unscaled.
+
+        Parameters
+        ----------
+        diagrams : Diagrams
+            The samples, with their features.
+        device, dtype
+            Those of the points and the features.
+        """
         return cls(
             torch.tensor(diagrams.points, dtype=dtype, device=device),
             torch.tensor(diagrams.offsets, device=device),
@@ -57,7 +68,15 @@ class DiagramBatch:
     def from_tensors(
         cls, diagrams: Sequence[Sequence[Tensor]], features: Tensor | None = None
     ) -> "DiagramBatch":
-        """Join one list of ``(k, 2)`` tensors per sample, one per channel. Gradients flow back to them."""
+        """Join tensors into a batch. Gradients flow back to them.
+
+        Parameters
+        ----------
+        diagrams : list of lists of Tensor
+            For each sample, a ``(k, 2)`` tensor for each channel.
+        features : Tensor of shape (n_samples, n_features), optional
+            Further inputs of each sample.
+        """
         if len({len(sample) for sample in diagrams}) != 1:
             raise ValueError("Give at least one sample, and every sample the same number of channels.")
         parts = [part for sample in diagrams for part in sample]
@@ -79,7 +98,7 @@ class DiagramBatch:
         )
 
     def convert_to_tensors(self, framework: str = "pt") -> "DiagramBatch":
-        """Return the batch itself. skorch passes on what has this method, and `PersLay` moves it."""
+        """Return the batch itself, for any ``framework``. skorch passes on what has this method."""
         return self
 
     @cached_property
@@ -99,9 +118,9 @@ class DiagramBatch:
         return self.segments % max(self.n_channels, 1)
 
     def per_point(self, values: Tensor) -> Tensor:
-        """Spread a tensor with one row per channel to one that broadcasts over the points."""
+        """Spread ``values``, with one row per channel, to a tensor that broadcasts over the points."""
         return values if len(values) == 1 else values.index_select(0, self.channels)
 
     def add_up(self, values: Tensor) -> Tensor:
-        """Sum the rows that belong to each (sample, channel)."""
+        """Sum ``values``, with one row per point, within each (sample, channel)."""
         return values.new_zeros(len(self.counts), *values.shape[1:]).index_add(0, self.segments, values)

@@ -68,6 +68,7 @@ class PersLay(nn.Module):
     Parameters
     ----------
     transform : PointTransform
+        Maps each point to a vector.
     pooling : Pooling, optional
         The mean by default.
     weight : PointWeight, optional

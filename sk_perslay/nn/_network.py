@@ -20,13 +20,17 @@ class PerslayNetwork(nn.Module):
     Parameters
     ----------
     perslay : PersLay
+        The first layer.
     n_outputs : int
+        The logits, or the targets of a regression.
     n_features : int
         Extra features of each sample.
     n_layers : int
         Weight matrices: the hidden layers plus one.
     width : int
+        Units in each hidden layer.
     bias : bool
+        Give each layer a bias.
     dropout, input_dropout : float
         The share of hidden units and of inputs that training drops.
     head : callable, optional

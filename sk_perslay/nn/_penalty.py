@@ -24,6 +24,7 @@ class SpectralPenalty(nn.Module):
     network : PerslayNetwork
         Its present weights start the power iteration.
     reg_lambda : float
+        The strength.
     """
 
     vectors: Tensor
@@ -41,7 +42,7 @@ class SpectralPenalty(nn.Module):
         self.register_buffer("vectors", torch.cat([torch.linalg.eigh(w @ w.T)[1][:, -1] for w in weights]))
 
     def forward(self, network: PerslayNetwork) -> Tensor:
-        """Return the penalty, differentiable by the network's parameters."""
+        """Return the penalty, differentiable by the parameters of ``network``."""
 
         def joined(module: nn.Module) -> Tensor:
             trainable = [p.flatten() for p in module.parameters() if p.requires_grad]

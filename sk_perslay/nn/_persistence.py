@@ -119,6 +119,7 @@ class PersistenceLayer(nn.Module):
         Parameters
         ----------
         values : float Tensor of shape (n_nodes, n_filtrations) or (n_nodes,)
+            The level at which each node enters.
         edge_index : integer Tensor of shape (2, n_edges)
             Rows of ``values``. Both directions and repeats of an edge are one edge. Self-loops
             are dropped, with a warning.

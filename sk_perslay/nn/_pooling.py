@@ -16,6 +16,10 @@ class Pooling(nn.Module):
     k = 1
     n_outputs = 1
 
+    def forward(self, values: Tensor, batch: DiagramBatch) -> Tensor:
+        """Pool ``values``, with one row for each point of ``batch``. A subclass defines this."""
+        raise NotImplementedError(f"{type(self).__name__} must define forward(values, batch).")
+
     def constants(self, card: float) -> PoolingConstants | None:
         """Return what the bounds need for at most ``card`` points, or None if they do not cover this."""
         return None
@@ -70,7 +74,13 @@ def _largest(values: Tensor, batch: DiagramBatch, k: int) -> list[Tensor]:
 
 
 class KMaxPooling(Pooling):
-    """The k-th largest value alone; 0 with fewer than k points."""
+    """The k-th largest value alone; 0 with fewer than k points.
+
+    Parameters
+    ----------
+    k : int
+        The rank, where 1 is the largest.
+    """
 
     def __init__(self, k: int = 2) -> None:
         super().__init__()
@@ -93,7 +103,13 @@ class MaxPooling(KMaxPooling):
 
 
 class TopKPooling(Pooling):
-    """All the k largest values: first every coordinate's largest, then every second largest, and so on."""
+    """All the k largest values: first every coordinate's largest, then every second largest, and so on.
+
+    Parameters
+    ----------
+    k : int
+        How many are kept. The output is k times as wide.
+    """
 
     def __init__(self, k: int = 2) -> None:
         super().__init__()

@@ -33,7 +33,9 @@ class PointTransform(nn.Module):
     Parameters
     ----------
     n_components : int
+        The outputs for each point, and so the centres of each channel.
     n_channels : int
+        The channels of the diagrams. Each has its own centres.
     tau : float
         The length scale, for the transforms that have one. It is not learned.
     generator : torch.Generator, optional
@@ -81,7 +83,7 @@ class PointTransform(nn.Module):
         return np.broadcast_to(centers, (len(centers), 2)) if self._n_coordinates <= 2 else None
 
     def constants(self, channel: int, b: float) -> TransformConstants | None:
-        """Return what the bounds need for coordinates in [-b, b], or None if they do not cover this."""
+        """Return what the bounds need of ``channel`` for coordinates up to ``b`` in size, or else None."""
         return None
 
     def extra_repr(self) -> str:

@@ -14,12 +14,18 @@ class PointWeight(nn.Module):
     """The base of the point weights. Calling one on a batch gives (n_points,)."""
 
     def constants(self, b: float) -> WeightConstants | None:
-        """Return what the bounds need for coordinates in [-b, b], or None if they do not cover this."""
+        """Return what the bounds need for coordinates up to ``b`` in size, or None if it is not covered."""
         return None
 
 
 class PowerWeight(PointWeight):
-    """``|p2 - p1|**power``."""
+    """``|p2 - p1|**power``.
+
+    Parameters
+    ----------
+    power : float
+        The larger it is, the less the points near the diagonal count.
+    """
 
     def __init__(self, power: float = 1.0) -> None:
         super().__init__()
@@ -47,7 +53,13 @@ class ConstantWeight(PowerWeight):
 
 
 class SigmoidWeight(PointWeight):
-    """``sigmoid(v1 p1 + v2 p2 + v3)``, with a learned v for each channel that starts at 0."""
+    """``sigmoid(v1 p1 + v2 p2 + v3)``, with a learned v for each channel that starts at 0.
+
+    Parameters
+    ----------
+    n_channels : int
+        The channels of the diagrams. Each has its own parameters.
+    """
 
     def __init__(self, *, n_channels: int = 1) -> None:
         super().__init__()
@@ -66,6 +78,13 @@ class GridWeight(PointWeight):
 
     Between the grid's nodes the weight is bilinear, so that gradients reach the points. Outside
     the square it is that of the nearest point inside.
+
+    Parameters
+    ----------
+    size : int
+        The nodes along each side, at least 2.
+    n_channels : int
+        The channels of the diagrams. Each has its own parameters.
     """
 
     def __init__(self, size: int = 10, *, n_channels: int = 1) -> None:
@@ -85,7 +104,15 @@ class GridWeight(PointWeight):
 
 
 class GaussianMixtureWeight(PointWeight):
-    """A sum of ``n_components`` axis-parallel Gaussian bumps of height 1, with learned means and widths."""
+    """A sum of ``n_components`` axis-parallel Gaussian bumps of height 1, with learned means and widths.
+
+    Parameters
+    ----------
+    n_components : int
+        The bumps of each channel. They start on an even grid.
+    n_channels : int
+        The channels of the diagrams. Each has its own parameters.
+    """
 
     def __init__(self, n_components: int = 4, *, n_channels: int = 1) -> None:
         super().__init__()

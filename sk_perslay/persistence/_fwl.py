@@ -45,6 +45,7 @@ class FWLPersistence(Step):
     Parameters
     ----------
     k : int
+        The length of the tuples. A larger one tells more graphs apart, at a steep cost.
     use_labels : bool
         Start from the node labels, if the training graphs have them.
     max_tuples : float

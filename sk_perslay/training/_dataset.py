@@ -144,7 +144,9 @@ class DiagramIterator:
     Parameters
     ----------
     dataset : DiagramDataset, or a ``Subset`` of one
+        The samples.
     batch_size : int
+        The samples in each batch. The last may have fewer.
     shuffle : bool
         Draw a new order for each epoch, from torch's global generator.
     """

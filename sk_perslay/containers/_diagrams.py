@@ -225,7 +225,10 @@ class Diagrams(Ragged):
         raise _unlike("channels", self.channels, seen)
 
     def _matched_features(self, runs: Runs) -> Self:
-        if self._feature_runs == runs or (names := self.feature_names) == (seen := spelled_out(runs)):
+        if self._feature_runs == runs:
+            return self
+        names, seen = self.feature_names, spelled_out(runs)
+        if names == seen:
             return self
         position = {name: index for index, name in enumerate(names)}
         if len(position) != len(names) or sorted(names) != sorted(seen):

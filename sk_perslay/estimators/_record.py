@@ -182,9 +182,11 @@ class FittedNetwork:
     def describe(self, *, unlimited: bool = False) -> Network:
         """Return the numbers that the bounds work on; with ``unlimited``, for diagrams of any size."""
         limits = self.input_map
-        b, card = np.full((2, len(limits.channels)), np.inf) if unlimited else (limits.b, limits.card)
+        largest, most_points = limits.largest_coordinate, limits.card
+        if unlimited:
+            largest = most_points = np.full(len(limits.channels), np.inf)
         with self.running():
-            return describe(self.network, b, card, limits.feature_low, limits.feature_high)
+            return describe(self.network, largest, most_points, limits.feature_low, limits.feature_high)
 
     def fingerprint(self) -> str:
         """Hash the weights, so that a bound can tell whether they are still those it was recorded for."""

@@ -84,9 +84,10 @@ class GeneralizationBoundScorer(Stored):
         elif bound.log_raw >= 0:
             self._warn_once(
                 VacuousBoundWarning,
-                f"The {self.kind!r} bound is vacuous ({bound.raw:.3g}, where 1 is trivial). Used alone "
-                "it prefers the least trained model, often a constant one. Score accuracy too and pass "
-                "refit=TightestBound(), or use certified_search.",
+                f"The {self.kind!r} bound is vacuous ({bound.raw:.3g}, where 1 is trivial): it ranks models, "
+                "and promises nothing. Used alone it prefers the least trained model, often a constant one. "
+                "Unless you do already, score accuracy too and pass refit=TightestBound(), or use "
+                "certified_search.",
             )
         if self.kind != "theorem1" and not bound.valid:
             self._warn_once(

@@ -18,9 +18,9 @@ def _sum_of_squares(module: nn.Module) -> float:
 
 
 def describe(
-    network: PerslayNetwork, b: Array, card: Array, feature_low: Array, feature_high: Array
+    network: PerslayNetwork, largest: Array, most_points: Array, feature_low: Array, feature_high: Array
 ) -> Network:
-    """Describe the network for inputs within the given limits, of which b and card are per channel.
+    """Describe the network for inputs within limits: each channel's coordinates and points, and the features.
 
     NotImplementedError names a part that the bounds do not cover. Constants are never inherited,
     since a subclass may compute anything.
@@ -36,8 +36,9 @@ def describe(
         return sum(p.numel() for p in module.parameters() if p.requires_grad) // layer.transform.n_channels
 
     for c in range(layer.transform.n_channels):
-        transform, weight = layer.transform.constants(c, float(b[c])), layer.weight.constants(float(b[c]))
-        pooling = layer.pooling.constants(float(card[c]))
+        transform = layer.transform.constants(c, float(largest[c]))
+        weight = layer.weight.constants(float(largest[c]))
+        pooling = layer.pooling.constants(float(most_points[c]))
         if transform is None or weight is None or pooling is None:
             part = layer.transform if transform is None else layer.weight if weight is None else layer.pooling
             raise NotImplementedError(type(part).__name__)

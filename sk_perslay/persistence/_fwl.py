@@ -136,8 +136,10 @@ class FWLPersistence(Step):
         rounds, count = 0, _count_distinct(colours) if n_rounds is None else 0
         while rounds != n_rounds:
             refined = advance_all(False)
-            if n_rounds is None and count == (count := _count_distinct(refined)):
-                break
+            if n_rounds is None:
+                previous, count = count, _count_distinct(refined)
+                if count == previous:
+                    break
             colours, rounds = refined, rounds + 1
         return colours, rounds
 

@@ -148,7 +148,7 @@ class InputMap:
         return len(self.feature_low)
 
     @property
-    def b(self) -> Array:
+    def largest_coordinate(self) -> Array:
         return np.maximum(np.abs(self.low), np.abs(self.high))
 
     def read(self, X: Any) -> Diagrams:

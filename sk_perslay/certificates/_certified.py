@@ -22,7 +22,7 @@ from ..estimators._task import _has_several_targets, read_sample_weight
 from ._fingerprint import fingerprint
 from ._holdings import holding_faults
 from ._holdout import Holdout, Question
-from ._independence import equal_graphs_note, part_of, repetition_faults
+from ._independence import equal_graphs_note, part_of, repetition_faults, training_overlap
 from ._metrics import Outcomes, read_positive
 from ._pac_bayes import PacBayes
 from ._routing import fit_arguments, kernel_columns, renumbering, take, takes_kernel
@@ -181,6 +181,8 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
             X_prior, X_rest = (kernel_columns(take(X, rows), prior, len(y)) for rows in (prior, rest))
         estimator = self._seeded_clone(int(rng.integers(2**31)))
         reasons, waivable = holding_faults(estimator, seen)
+        if waivable and training_overlap(estimator, X)[0]:  # A held pipeline, whose record is of diagrams.
+            reasons.append("The estimator holds a model that was fitted on these graphs. Pass it unfitted.")
         arguments = fit_arguments(
             estimator,
             None if groups is None else np.ravel(groups)[prior],
@@ -300,6 +302,14 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
                 "The prior part lacked a class, which therefore has no score. Use predict_proba."
             )
         return self.estimator_.decision_function(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy; with several targets, the estimator's own score on all of them."""
+        check_is_fitted(self)
+        if self._evidence_["target"] is None:
+            return super().score(X, y, sample_weight)
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self.estimator_.score(self._input(X), y, **weights)
 
     @property
     def n_features_in_(self) -> int:

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from sklearn.base import is_regressor
-
 from .._core.checks import check_int, check_real
 from ..bounds import Bound
 from ..containers._seen import seen_in
@@ -76,11 +74,6 @@ def certify(
     (0.885, 0.94)
     """
     delta, n_candidates = check_real("delta", delta, 0, 1, "()"), check_int("n_candidates", n_candidates)
-    if not hasattr(model, "predict") or (hasattr(model, "__sklearn_tags__") and is_regressor(model)):
-        raise TypeError(
-            f"certify needs a fitted classifier; got {type(model).__name__}. For intervals around a "
-            "regressor's predictions, use MAPIE."
-        )
     answers = Answers.collect(model, X, y, target)
     given = sorted(set(answers.labels(y)[1].tolist()))
     own = answers.classes

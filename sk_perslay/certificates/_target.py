@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_regressor
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -77,6 +78,11 @@ class Answers:
 
     @classmethod
     def collect(cls, model: Any, X: Any, y: Any, target: Any) -> "Answers":
+        if not hasattr(model, "predict") or (hasattr(model, "__sklearn_tags__") and is_regressor(model)):
+            raise TypeError(
+                f"A certificate needs a classifier; got {type(model).__name__}. For intervals around a "
+                "regressor's predictions, use MAPIE."
+            )
         predictions = np.asarray(model.predict(X))
         predictions = predictions.reshape(len(predictions), -1)
         n_targets, n_given = predictions.shape[1], len(_known_values(y))

@@ -56,6 +56,8 @@ def _recognised(X: Any) -> Any:
         return X
     table = nw.from_native(X, eager_only=True, pass_through=True)
     candidates = list(table.iter_columns()) if isinstance(table, nw.DataFrame) else [X]
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object:
+        candidates = list(X.T)
     # Whatever is wrong with X is for the model to say, which may well take what we cannot read.
     with warnings.catch_warnings(action="ignore"):
         for items in candidates:

@@ -155,6 +155,7 @@ def test_a_class_that_the_prior_part_lacks_counts_as_an_error(method):
         (DummyClassifier(), {"method": "bayes"}, "method"),
         (DummyClassifier(), {"prior_fraction": 1}, "prior_fraction"),
         (DummyClassifier(), {"delta": 0}, "delta"),
+        (skp.PerslayKernelRegressor(), {}, "needs a classifier; got PerslayKernelRegressor"),
         (small_classifier(), {"method": "pac-bayes", "n_random_layers": 4}, "n_layers=3"),
     ],
 )

@@ -20,8 +20,16 @@ def network(kind=skp.PerslayClassifier):
     return make_pipeline(skp.HeatKernelSignature(), skp.GraphPersistence(), last)
 
 
+def kernel_head(kind=skp.PerslayKernelClassifier):
+    return make_pipeline(*network()[:-1], kind(n_components=6, device="cpu", random_state=0))
+
+
+def front_door(kind=skp.GraphClassifier):
+    return kind(device="cpu", random_state=0)
+
+
 @FORMS
-@pytest.mark.parametrize("make", [network])
+@pytest.mark.parametrize("make", [network, kernel_head, front_door])
 def test_prediction_sets(generated, form, make):
     X, y = form(generated[0]), generated[1]
     model = make().fit(X[:60], y[:60])
@@ -34,7 +42,15 @@ def test_prediction_sets(generated, form, make):
 
 
 @FORMS
-@pytest.mark.parametrize("make", [lambda: network(skp.PerslayRegressor)])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: network(skp.PerslayRegressor),
+        lambda: kernel_head(skp.PerslayKernelRegressor),
+        lambda: front_door(skp.GraphRegressor),
+    ],
+    ids=["network", "kernel head", "GraphRegressor"],
+)
 def test_intervals(generated, form, make):
     X, y = form(generated[0]), generated[0].n_edges.astype(float)
     conformal = regression.SplitConformalRegressor(make(), confidence_level=0.8, prefit=False)
@@ -46,9 +62,10 @@ def test_intervals(generated, form, make):
 
 
 @FORMS
-def test_cross_conformal_prediction_splits_the_graphs(generated, form):
+@pytest.mark.parametrize("make", [network, front_door])
+def test_cross_conformal_prediction_splits_the_graphs(generated, form, make):
     X, y = form(generated[0]), generated[1]
-    conformal = classification.CrossConformalClassifier(network(), confidence_level=0.9, cv=2, random_state=0)
+    conformal = classification.CrossConformalClassifier(make(), confidence_level=0.9, cv=2, random_state=0)
     sets = conformal.fit_conformalize(X[:120], y[:120]).predict_set(X[120:])[1]
     assert sets[np.arange(80), y[120:]].mean() > 0.8 and not sets.all()
 

@@ -6,16 +6,17 @@ They need matplotlib, which the extra ``plot`` installs.
 from collections.abc import Sequence
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from ._core.arrays import Array
-from .containers import Diagram, Filtration, as_diagrams, as_graphs
+from ._core.checks import check_int
+from .containers import Diagram, Filtration, as_diagrams
 
 try:
     import matplotlib.pyplot as plt
     from matplotlib.axes import Axes
-    from matplotlib.collections import LineCollection
+
+    from ._drawing import draw_graph, plain
 except ImportError as error:
     raise ImportError(
         "sk_perslay.plotting needs matplotlib. Install it with: pip install matplotlib"
@@ -31,35 +32,11 @@ __all__ = [
 ]
 
 _MARKERS = "os^vDP"
+_OUTLINES = ("C1", "C2", "C4", "C5", "C6", "C8", "C9")
 
 
 def _axes(ax: Axes | None) -> Axes:
     return plt.subplots(layout="constrained")[1] if ax is None else ax
-
-
-def _draw_graph(
-    ax: Axes, graph: Any, pos: Any, values: Array, on_edges: bool, title: str, **colours: Any
-) -> Array:
-    """Draw the graph with a colour bar, and return the positions of its nodes."""
-    item = as_graphs([graph])[0]
-    network = item.to_networkx()
-    if pos is None:
-        pos = nx.spring_layout(network, seed=0, weight=None)
-        if 2 < len(network) <= 200 and nx.is_connected(network):
-            pos = nx.kamada_kawai_layout(network, weight=None)
-    xy = np.array([pos[node] for node in network], dtype=float).reshape(-1, 2)
-    lines = LineCollection(
-        list(xy[item.edges]), **({"array": values, "lw": 3, **colours} if on_edges else {"color": "0.7"})
-    )
-    ax.add_collection(lines)
-    style = {"color": "0.7"} if on_edges else {"c": values, **colours}
-    dots = ax.scatter(
-        xy[:, 0], xy[:, 1], s=min(130, 6000 / max(len(xy), 1) + 5), edgecolors="0.3", zorder=3, **style
-    )
-    ax.figure.colorbar(lines if on_edges else dots, ax=ax, label=title, shrink=0.8)
-    ax.margins(0.08)
-    ax.set_axis_off()
-    return xy
 
 
 def plot_filtration(
@@ -70,11 +47,13 @@ def plot_filtration(
     Parameters
     ----------
     filtration : one item of Filtrations
+        The graph with its values. A molecule is drawn as one.
     name : str, optional
         Which filtration; by default the first.
     pos : dict, optional
         A position for each node id, as networkx's layouts give.
     ax : Axes, optional
+        Where to draw; by default a new figure.
     """
     if not isinstance(filtration, Filtration):
         raise TypeError(
@@ -82,7 +61,7 @@ def plot_filtration(
         )
     name, ax = filtration.names[0] if name is None else name, _axes(ax)
     values = filtration[name]
-    _draw_graph(
+    draw_graph(
         ax, filtration.graph, pos, values, filtration._whole.on_edges[filtration.names.index(name)], name
     )
     return ax
@@ -105,16 +84,21 @@ def plot_diagram(
     Parameters
     ----------
     diagram : one item of Diagrams, or a list of (k, 2) arrays
+        The points of each channel.
     channels : list of names or positions, optional
         By default all.
     ax : Axes, optional
+        Where to draw; by default a new figure.
     """
     item: Diagram = as_diagrams([diagram])[0]
     ax = _axes(ax)
     for index, key in enumerate(item.channels if channels is None else channels):
         points, name = item[key], key if isinstance(key, str) else item.channels[key]
         ax.scatter(
-            *points.T, marker=_MARKERS[index % len(_MARKERS)], alpha=0.7, label=f"{name} ({len(points)})"
+            *points.T,
+            marker=_MARKERS[index % len(_MARKERS)],
+            alpha=0.7,
+            label=f"{plain(name)} ({len(points)})",
         )
     return _frame_diagram(ax)
 
@@ -139,9 +123,13 @@ def plot_centers(estimator: Any, X: Any, channel: str | int = 0, *, ax: Axes | N
     Parameters
     ----------
     estimator : fitted estimator, pipeline or search
+        It must end in a `PerslayClassifier` or a `PerslayRegressor`.
     X : what its ``predict`` takes
+        The samples whose points are drawn.
     channel : name or position
+        Which channel; by default the first.
     ax : Axes, optional
+        Where to draw; by default a new figure.
     """
     from .certificates._audit import apply_steps
 
@@ -162,7 +150,7 @@ def plot_centers(estimator: Any, X: Any, channel: str | int = 0, *, ax: Axes | N
         area = 10 + 150 * strength / max(strength.max(), 1e-30)
         x, y = (centers * limits.span[c] + limits.origin[c]).T
         ax.scatter(x, y, s=area, facecolors="none", edgecolors="C3", label="centres")
-    ax.set_title(diagrams.channels[c])
+    ax.set_title(plain(diagrams.channels[c]))
     return _frame_diagram(ax)
 
 
@@ -187,11 +175,13 @@ def plot_search(
     Parameters
     ----------
     search : fitted GridSearchCV
+        Or any search with ``cv_results_``.
     x, by : str
         The arguments along the axis and across the lines, without the prefix of their step.
     metric, bound : str
         Their names in the ``scoring`` dict. A search with a single scorer shows that one.
     ax : Axes, optional
+        Where to draw; by default a new figure.
     """
     from .model_selection import GeneralizationBoundScorer
 
@@ -215,18 +205,18 @@ def plot_search(
             best = [
                 np.fmax.reduce(scores[(along == tick) & (groups == group)], initial=np.nan) for tick in ticks
             ]
-            label = f"{by}={group}" if len(np.unique(groups)) > 1 else None
+            label = plain(f"{by}={group}") if len(np.unique(groups)) > 1 else None
             target.plot(
                 factor * np.array(best), "x--" if name == bound else "o-", color=f"C{index}", label=label
             )
-        target.set_ylabel("log10 of the bound (dashed)" if name == bound else name)
+        target.set_ylabel("log10 of the bound (dashed)" if name == bound else plain(name))
         if target is ax and hasattr(search, "best_index_"):
             place = np.searchsorted(ticks, along[search.best_index_])
             ax.plot(place, factor * scores[search.best_index_], "k*", markersize=14, label="chosen")
     ax.set_xticks(
-        range(len(ticks)), [f"{tick:g}" if isinstance(tick, float) else str(tick) for tick in ticks]
+        range(len(ticks)), [f"{tick:g}" if isinstance(tick, float) else plain(tick) for tick in ticks]
     )
-    ax.set_xlabel(x)
+    ax.set_xlabel(plain(x))
     if ax.get_legend_handles_labels()[0]:
         ax.legend()
     return ax
@@ -238,7 +228,9 @@ def plot_training(estimator: Any, *, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     estimator : fitted estimator, pipeline or search
+        It must end in a `PerslayClassifier` or a `PerslayRegressor`.
     ax : Axes, optional
+        Where to draw; by default a new figure.
     """
     history, ax = _network_of(estimator).model.history_, _axes(ax)
 
@@ -259,55 +251,83 @@ def plot_training(estimator: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_explanation(
-    estimator: Any, graph: Any, *, n_points: int = 3, pos: Any = None, ax: Axes | None = None
-) -> Axes:
-    """Draw why a graph got its class: red nodes speak for it, and blue ones for the runner-up.
+def _sum_in_words(why: Any) -> str:
+    """Spell out how the margin comes about, with the two largest parts that have no nodes by name."""
+    rest = sorted(why.unplaced.items(), key=lambda part: -abs(part[1]))
+    parts = [
+        ("typical graph" if why.reference == "typical" else "empty diagrams", why.typical_margin),
+        ("nodes", why.nodes.sum()),
+    ]
+    others = [
+        ("empty channels", sum(why.absent.values())),
+        *rest[:2],
+        ("other inputs", sum(amount for _, amount in rest[2:])),
+    ]
+    parts += [(name, amount) for name, amount in others if abs(amount) > 1e-3 * abs(why.margin)]
+    words = [f"{plain(name)} {amount:+.3g}" for name, amount in parts]
+    return ",\n".join(", ".join(words[start : start + 2]) for start in range(0, len(words), 2))
 
-    The colours are the ``nodes`` of `sk_perslay.explain_prediction`. Dotted lines join the two
-    nodes behind each of the most influential points.
+
+def _outline(ax: Axes, xy: Array, shape: dict[str, Any], rank: int) -> None:
+    """Draw a band along a cycle, and rings around the nodes of any other shape."""
+    size, colour = len(shape["nodes"]), _OUTLINES[rank % len(_OUTLINES)]
+    name = {"component": "ends of a component", "other": f"{size} nodes"}.get(
+        shape["kind"], f"{shape['kind']}, {size} nodes"
+    )
+    style: dict[str, Any] = {"color": colour, "label": f"{name}: {shape['contribution']:+.3g}"}
+    if shape["kind"] == "cycle":
+        path = np.pad(xy[shape["edges"]], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2)
+        ax.plot(*path.T, lw=7 + 3 * rank, alpha=0.6, solid_capstyle="round", zorder=1 / (2 + rank), **style)
+    else:
+        ax.plot(*xy[shape["nodes"]].T, "o", markersize=17 + 2 * rank, mew=1.5, mfc="none", **style)
+
+
+def plot_explanation(
+    estimator: Any,
+    graph: Any,
+    *,
+    target: int | str | None = None,
+    n_points: int = 3,
+    pos: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw why a graph got its prediction: red nodes speak for its class, or raise its value.
+
+    The colours are the ``nodes`` of `sk_perslay.explain_prediction`, and the strongest of its
+    ``shapes`` are outlined. The title adds up the margin. A molecule is drawn as one.
 
     Parameters
     ----------
-    estimator : fitted pipeline from graphs to a PerslayClassifier, or a search or certificate around one
+    estimator : fitted estimator
+        Any that `sk_perslay.explain_prediction` takes.
     graph : one graph, in any supported form
+        For a model with covariates, one row of the table.
+    target : int or str, optional
+        For a model with several targets, the position or the name of the one to explain.
     n_points : int
-        How many points to mark.
+        How many shapes to outline.
     pos : dict, optional
         A position for each node id.
     ax : Axes, optional
+        Where to draw; by default a new figure.
     """
-    from .inspection import explain_prediction
+    from .inspection._explanation import explain_prediction, read_sample
 
-    found, ax = explain_prediction(estimator, graph), _axes(ax)
-    limit = np.abs(found.nodes).max(initial=1e-12)
-    xy = _draw_graph(
-        ax,
-        graph,
-        pos,
-        found.nodes,
-        False,
-        "contribution to the margin",
-        cmap="RdBu_r",
-        vmin=-limit,
-        vmax=limit,
-    )
-    points = [
-        (share, channel, pair[pair >= 0])
-        for channel, shares, pairs in zip(found.diagram.channels, found.points, found.diagram.nodes or ())
-        for share, pair in zip(shares, pairs)
-    ]
-    strongest = sorted(points, key=lambda point: -abs(point[0]))[:n_points]
-    for (share, channel, pair), colour in zip(
-        strongest, ["C1", "C2", "C4", "C5", "C6", "C8", "C9"] * n_points
-    ):
-        label = f"{channel.split('__')[-1]}: {share:+.2f}"
-        ax.plot(*xy[pair].T, "o:", color=colour, lw=2, markersize=17, markerfacecolor="none", label=label)
-    if strongest:
+    check_int("n_points", n_points, 0)
+    why, ax = explain_prediction(estimator, graph, target=target), _axes(ax)
+    limit, is_value = np.abs(why.nodes).max(initial=1e-12), why.rival is None
+    colours: dict[str, Any] = {"cmap": "coolwarm", "vmin": -limit, "vmax": limit}
+    scale = f"contribution to the {'prediction' if is_value else 'margin'}"
+    xy = draw_graph(ax, read_sample(graph)[1][0], pos, why.nodes, False, scale, **colours)
+    for rank, shape in enumerate(why.shapes[:n_points]):
+        _outline(ax, xy, shape, rank)
+    if why.shapes[:n_points]:
         ax.legend(
             loc="upper center", bbox_to_anchor=(0.5, 0), fontsize="small", markerscale=0.5, frameon=False
         )
-    title = f"{found.label!r} rather than {found.rival!r}, by {found.margin:.2f}"
-    features = f", features {found.features.sum():+.2f}" if len(found.features) else ""
-    ax.set_title(f"{title}\n(not drawn: empty diagrams {found.base_margin:+.2f}{features})")
+    title = "predicted" if is_value else f"{why.label!r} rather than {why.rival!r}, by"
+    title = (
+        title if target is None else f"{target if isinstance(target, str) else f'target {target}'}: {title}"
+    )
+    ax.set_title(f"{plain(title)} {why.margin:.3g}\n{_sum_in_words(why)}", fontsize="medium")
     return ax

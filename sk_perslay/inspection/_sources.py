@@ -1,0 +1,66 @@
+"""Find the step behind each channel and feature that reaches a model."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sklearn.pipeline import Pipeline
+
+from ..certificates._audit import apply_steps
+from ..compose import ChannelUnion, _as_part, _output
+from ..containers import Diagrams
+from ..graph_estimators._covariates import COVARIATES, LINEAR_COVARIATES, CovariateUnion, _encode, read_table
+
+
+class Source(NamedTuple):
+    """A last step with its input, and the model's channels and features that it gives.
+
+    A covariate has no step. ``group`` is the branch of the outermost union.
+    """
+
+    name: str
+    group: str
+    step: Any
+    X: Any
+    channels: slice
+    features: slice
+
+    def rows(self, diagrams: Diagrams) -> slice:
+        """Return the rows of its points in the diagrams of one sample."""
+        return slice(diagrams.offsets[self.channels.start], diagrams.offsets[self.channels.stop])
+
+
+def _last_steps(steps: list[Any], X: Any, path: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
+    """Yield the path of names, the step, its input, and its numbers of channels and features."""
+    *before, last = (step for step in steps if step not in (None, "passthrough"))
+    X = apply_steps(before, X)
+    if isinstance(last, Pipeline):
+        yield from _last_steps([step for _, step in last.steps], X, path)
+    elif isinstance(last, ChannelUnion):
+        table = read_table(X) if isinstance(last, CovariateUnion) else None
+        for branch, transformer in last.transformers_:
+            yield from _last_steps([transformer], X if table is None else table.graphs, (*path, branch))
+        if isinstance(last, CovariateUnion) and table is not None:
+            for _ in (COVARIATES, LINEAR_COVARIATES):
+                for name, learnt in last.covariates_.items():
+                    width = len(_encode(name, table.columns[name], learnt))
+                    yield (*path, f"covariate {name}"), None, None, 0, width
+    else:
+        output: Any = _as_part(type(last).__name__, last, _output(last, X, None, fit=False))
+        path = path or ("diagrams" if output.channels else "features",)
+        yield path, last, X, len(output.channels), output._feature_matrix.shape[1]
+
+
+def sources(steps: list[Any], X: Any, made: Any, read: Diagrams) -> list[Source]:
+    """Return the sources of what ``steps`` have ``made`` of ``X``, and the model has ``read``."""
+    if not isinstance(made, Diagrams) or (made.channels, made._feature_runs) != (
+        read.channels,
+        read._feature_runs,
+    ):
+        spans = slice(0, len(read.channels)), slice(0, read._feature_matrix.shape[1])
+        return [Source("inputs", "inputs", None, None, *spans)]
+    found, channel, feature = [], 0, 0
+    for path, step, data, n_channels, n_features in _last_steps(steps, X, ()):
+        spans = slice(channel, channel + n_channels), slice(feature, feature + n_features)
+        found.append(Source("__".join(path), path[0], step, data, *spans))
+        channel, feature = channel + n_channels, feature + n_features
+    return found

@@ -49,6 +49,7 @@ from .model_selection import on_dask as on_dask
 from .persistence import CliquePersistence as CliquePersistence
 from .persistence import FWLPersistence as FWLPersistence
 from .persistence import GraphPersistence as GraphPersistence
+from .screening import screen as screen
 from .training import DiagramDataset as DiagramDataset
 from .training import DiagramIterator as DiagramIterator
 

@@ -6,7 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.arrays import Array, first_nonfinite, frozen, owner_of
+from .._core.arrays import Array, appended, first_nonfinite, frozen, owner_of, to_offsets
+
+_CHUNK_ROWS = 8192
 
 Matrix: TypeAlias = Array | sp.csr_array
 # A run is one name, or (stem, count) for the names stem0, stem1 and so on. A million columns
@@ -83,4 +85,13 @@ def stacked(parts: Sequence[Matrix], axis: int) -> Matrix:
         return parts[0]
     if not any(map(sp.issparse, parts)):
         return np.concatenate(parts, axis)
-    return (sp.hstack if axis else sp.vstack)([sp.csr_array(part) for part in parts], format="csr")
+    if not axis:
+        return sp.vstack([sp.csr_array(part) for part in parts], format="csr")
+    if (n_rows := parts[0].shape[0]) <= _CHUNK_ROWS:
+        return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
+    # In one call SciPy would hold a second copy of all parts beside the result.
+    starts = range(0, n_rows, _CHUNK_ROWS)
+    blocks = (sp.csr_array(stacked([part[i : i + _CHUNK_ROWS] for part in parts], 1)) for i in starts)
+    data, indices, counts = appended((b.data.copy(), b.indices.copy(), np.diff(b.indptr)) for b in blocks)
+    indptr = to_offsets(counts).astype(indices.dtype if len(data) < 2**31 else np.int64)
+    return sp.csr_array((data, indices, indptr), shape=(n_rows, sum(part.shape[1] for part in parts)))

@@ -19,6 +19,7 @@ from ._graph_input import as_graphs
 from ._graphs import Graphs
 
 Seen = dict[str, Any]
+_CHUNK = 8192
 
 
 def seen_in(X: Any, before: Seen | None = None) -> Seen:
@@ -78,6 +79,8 @@ def _recognised(X: Any) -> Any:
 
 
 def _contents(samples: Any) -> Array:
+    if isinstance(samples, Diagrams) and len(samples) > _CHUNK:  # Sparse features are copied to be hashed.
+        return np.concatenate([_contents(samples[i : i + _CHUNK]) for i in range(0, len(samples), _CHUNK)])
     if isinstance(samples, Graphs):
         nodes = (samples.node_labels, samples.node_attributes)
         edges = (samples.edges, samples.edge_labels, samples.edge_weights, samples.edge_attributes)

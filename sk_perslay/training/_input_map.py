@@ -185,6 +185,8 @@ class InputMap:
             )
         elif self.clip:
             matrix = diagrams.features.clip(self.feature_low, self.feature_high)
+        if sp.issparse(matrix):  # astype would copy the indices as well.
+            return sp.csr_array((matrix.data.astype(np.float32), matrix.indices, matrix.indptr), matrix.shape)
         return matrix.astype(np.float32)
 
     def to_batch(self, diagrams: Diagrams, device: Any = "cpu") -> DiagramBatch:

@@ -1,5 +1,7 @@
 """What a competent user writes without sk_perslay. The speed benchmark is measured against these."""
 
+from collections.abc import Callable
+
 import gudhi
 import numpy as np
 import scipy.linalg
@@ -64,3 +66,29 @@ class PaddedPerslay:
             self.optimizer.step()
             losses.append(loss.detach())
         return torch.stack(losses).mean().item()
+
+
+def torchperslay_epoch(diagrams: list[Tensor], y: Tensor, weights: list[Tensor]) -> Callable[[], None]:
+    """Return an epoch of torchperslay's layer, and a perceptron, of the same sizes as these weights."""
+    from perslay import ConstantPerslayWeight, GaussianPerslayPhi, Perslay
+
+    n_gaussians = weights[0].shape[1]
+    side = max(n for n in range(1, int(n_gaussians**0.5) + 1) if n_gaussians % n == 0)
+    phi = GaussianPerslayPhi([side, n_gaussians // side], [[0.0, 1.0], [-1.0, 1.0]], sigma_x=0.1)
+    layer = Perslay(ConstantPerslayWeight(), phi, torch.sum, torch.nn.Flatten())
+    linear = [torch.nn.Linear(*weight.T.shape, bias=False) for weight in weights]
+    head = torch.nn.Sequential(*[module for each in linear for module in (each, torch.nn.ReLU())][:-1])
+    optimizer = torch.optim.Adam(torch.nn.ModuleList([layer, head]).to(y.device).parameters(), lr=1e-3)
+    counts = torch.tensor([len(diagram) for diagram in diagrams], device=y.device)
+
+    def epoch() -> None:
+        for rows in torch.randperm(len(diagrams)).split(64):
+            points = torch.nn.utils.rnn.pad_sequence([diagrams[i] for i in rows.tolist()], batch_first=True)
+            mask = torch.arange(points.shape[1], device=y.device) < counts[rows, None]
+            optimizer.zero_grad()
+            pooled = layer(points, mask) / counts[rows, None].clamp(min=1)
+            (loss := torch.nn.functional.multi_margin_loss(head(pooled), y[rows])).backward()
+            optimizer.step()
+        loss.item()
+
+    return epoch

@@ -1,7 +1,8 @@
 """What the benchmarks share: their flags, runs that resume, and Markdown tables."""
 
 import argparse
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import joblib
@@ -10,6 +11,18 @@ from tqdm.auto import tqdm
 
 PAPER_SETS = ["MUTAG", "DHFR", "IMDB-BINARY", "PROTEINS", "NCI1"]
 SETS = [*PAPER_SETS, "ENZYMES", "DD", "REDDIT-BINARY"]
+
+Rows = Iterator[tuple[str, str]]
+
+
+def timed(function: Callable[..., Any], *args: Any, repeats: int = 3) -> tuple[float, Any]:
+    """Return the shortest time and the result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function(*args)
+        times.append(time.perf_counter() - start)
+    return min(times), result
 
 
 def parser(description: str | None, datasets: list[str] | None) -> argparse.ArgumentParser:

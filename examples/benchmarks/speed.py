@@ -1,38 +1,18 @@
-"""Print the speed and memory table of docs/performance.md. Run it on an idle machine.
+"""Print the speed and memory tables of docs/performance.md. Run it on an idle Linux machine.
 
-Every ratio compares two runs in this process, on one thread, after compilation.
+The diagrams and the training are compared in this process, on one thread, after compilation.
 """
 
 import argparse
-import os
-import pickle
-import subprocess
-import sys
-import tempfile
-import time
-import tracemalloc
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from shared import SETS
+from extremes import estimator, large, million, start
+from shared import SETS, Rows, timed
 from threadpoolctl import threadpool_limits
 
 import sk_perslay as skp
 from sk_perslay.datasets import fetch_tudataset
-
-Rows = Iterator[tuple[str, str, str]]
-
-
-def timed(function: Callable[..., Any], *args: Any, repeats: int = 3) -> tuple[float, Any]:
-    """Return the shortest time and the result."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = function(*args)
-        times.append(time.perf_counter() - start)
-    return min(times), result
 
 
 def ratio(theirs: float, ours: float) -> str:
@@ -64,8 +44,8 @@ def diagrams(args: argparse.Namespace) -> Rows:
             lambda items: [extended_persistence(*item) for item in items], inputs, repeats=2
         )
         check_equal(expected, result)
-        yield f"extended persistence, {name}", "20x", ratio(theirs, ours)
-    for name, target, step in (("NCI1", "12x", 1), ("DD", "15x", 10), ("REDDIT-BINARY", "50x", 20)):
+        yield f"extended persistence, {name}", ratio(theirs, ours)
+    for name, step in (("NCI1", 1), ("DD", 10), ("REDDIT-BINARY", 20)):
         graphs = fetch_tudataset(name).data
         # An even sample in the order of size, on which both sides are timed.
         graphs = graphs[np.argsort(graphs.n_nodes, kind="stable")[step // 2 :: step]]
@@ -77,14 +57,14 @@ def diagrams(args: argparse.Namespace) -> Rows:
             repeats=1,
         )
         check_equal(expected, result)
-        yield f"heat kernel and diagrams, {name} ({len(graphs)} graphs)", target, ratio(theirs, ours)
+        yield f"heat kernel and diagrams, {name} ({len(graphs)} graphs)", ratio(theirs, ours)
     graphs = fetch_tudataset("DD").data
     (one, first), (two, second) = (
         timed(diagrams_of, graphs, 1, repeats=5),
         timed(diagrams_of, graphs, 2, repeats=5),
     )
     np.testing.assert_array_equal(first.points, second.points)
-    yield "`n_jobs=2`, DD, identical output", "1.7x", ratio(one, two)
+    yield "`n_jobs=2`, DD, identical output", ratio(one, two)
 
 
 def matrix_floor(sizes: list[int], input_gradient: bool) -> float:
@@ -108,10 +88,10 @@ def step_against_floor(model: skp.PerslayClassifier) -> str:
 
 def training(args: argparse.Namespace) -> Rows:
     import torch
-    from baselines import PaddedPerslay
+    from baselines import PaddedPerslay, torchperslay_epoch
 
     torch.set_num_threads(1)
-    for name, target in (("NCI1", "8x"), ("PROTEINS", "20x")):
+    for name in ("NCI1", "PROTEINS"):
         X, y = fetch_tudataset(name, return_X_y=True)
         pipeline = skp.make_paper_classifier(0.1 if name == "PROTEINS" else 10, random_state=0)
         data, model = (
@@ -136,116 +116,35 @@ def training(args: argparse.Namespace) -> Rows:
         ours = timed(model.set_params(max_epochs=100, lr=1e-3).fit, data, y, repeats=2)[0] / 100
         yield (
             f"`fit` per epoch, {name}, {args.device}",
-            target if args.device == "cpu" else "10x",
             ratio(theirs, ours),
         )
         if args.device == "cpu":
-            yield f"a step against its matrix products, {name}", "", step_against_floor(model)
+            yield f"a step against its matrix products, {name}", step_against_floor(model)
+        theirs = timed(torchperslay_epoch(tensors, codes, list(network.weights)))[0]
+        ours = timed(model.set_params(reg_lambda=0.0).fit, data, y, repeats=2)[0] / 100
+        yield f"`fit` per epoch without the penalty, against torchperslay, {name}", ratio(theirs, ours)
     X, y = fetch_tudataset("NCI1", return_X_y=True)
     pipeline = skp.make_graph_classifier(random_state=0).set_params(classifier__device=args.device)
     yield (
         f"`make_graph_classifier().fit`, NCI1, {args.device}",
-        "60 s",
         f"{timed(pipeline.fit, X, y, repeats=2)[0]:.1f} s",
     )
     for learn in (False, True) if args.device == "cpu" else ():
         model = pipeline.set_params(classifier__learn_transform=learn, classifier__max_epochs=6).fit(X, y)[-1]
         label = f"{len(model.channels_)} channels, {'learned' if learn else 'fixed'} centres"
-        yield f"its step against its matrix products, {label}", "", step_against_floor(model)
-
-
-def peak_memory(code: str, *arguments: Any) -> float:
-    """Run code in a fresh interpreter, and return its peak resident memory in GB (Linux)."""
-    report = "\nprint([line.split()[1] for line in open('/proc/self/status') if line.startswith('VmHWM')][0])"
-    command = [
-        sys.executable,
-        "-c",
-        f"import pickle, sys, sk_perslay as skp\n{code}{report}",
-        *map(str, arguments),
-    ]
-    return int(subprocess.run(command, check=True, capture_output=True).stdout.split()[-1]) * 1024 / 1e9
-
-
-def large_graph(kind: str, n: int) -> skp.Graphs:
-    import scipy.sparse as sp
-
-    if kind == "grid":
-        path = sp.eye_array(round(n**0.5), k=1)
-        matrix = sp.kronsum(path, path)
-    else:
-        ends = np.random.default_rng(0).integers(n, size=(2, 2 * n))
-        matrix = sp.triu(sp.coo_array((np.ones(2 * n), np.sort(ends, 0)), shape=(n, n)), 1)
-    return skp.Graphs.from_adjacency([(matrix + matrix.T) > 0])
-
-
-def scaling(args: argparse.Namespace) -> Rows:
-    X, y = fetch_tudataset("NCI1", return_X_y=True)
-    model = skp.make_paper_classifier(random_state=0).set_params(
-        classifier__max_epochs=10, classifier__device="cpu"
-    )
-    costs = []
-    for rows in (np.arange(len(y)), np.tile(np.arange(len(y)), 10)):
-        graphs, labels = X[rows], y[rows]
-        seconds = timed(lambda graphs, labels: model.fit(graphs, labels).predict(graphs), graphs, labels)[0]
-        tracemalloc.start()
-        model.fit(graphs, labels).predict(graphs)
-        costs.append(np.array([seconds, tracemalloc.get_traced_memory()[1]]))
-        tracemalloc.stop()
-    yield (
-        "ten times NCI1, graphs to predictions",
-        "12x, 12x",
-        "{:.1f}x the time, {:.1f}x the array memory".format(*costs[1] / costs[0]),
-    )
-
-    def filtered(graphs: skp.Graphs) -> skp.Filtrations:
-        return skp.Filtrations.from_values(graphs, [np.random.default_rng(0).random(graphs.n_nodes[0])])
-
-    for title, step, kind, n, target in (
-        ("persistence", skp.GraphPersistence(), "grid", 10**5, "20x"),
-        ("persistence", skp.GraphPersistence(), "random", 10**5, "20x"),
-        ("heat kernel", skp.HeatKernelSignature(10), "grid", 10**4, "15x"),
-    ):
-        inputs = [large_graph(kind, size) for size in (n, 10 * n)]
-        inputs = [filtered(graphs) for graphs in inputs] if title == "persistence" else inputs
-        small, large = (timed(step.transform, data, repeats=5)[0] for data in inputs)
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "job")).write_bytes(pickle.dumps((step, inputs[1])))
-            memory = peak_memory(
-                "step, data = pickle.load(open(sys.argv[1], 'rb')); step.transform(data)", path
-            )
-        result = f"{large / small:.1f}x the time ({large:.2f} s), {memory:.2f} GB"
-        yield f"{title} of one {kind} graph, {n:,} to {10 * n:,} nodes", f"{target}, 1 GB", result
-    code = "X, y = skp.datasets.fetch_tudataset('REDDIT-BINARY', return_X_y=True)\n"
-    code += "skp.make_graph_classifier().set_params(classifier__device='cpu').fit(X, y).predict(X)"
-    yield "`make_graph_classifier` fit and predict, REDDIT-BINARY", "1.5 GB", f"{peak_memory(code):.2f} GB"
-
-
-def start(args: argparse.Namespace) -> Rows:
-    head = "import sk_perslay as skp; X, y = skp.datasets.make_graph_classification(20, random_state=0)\n"
-    for title, code in (
-        ("diagrams", "skp.GraphPersistence().transform(skp.HeatKernelSignature().transform(X))"),
-        ("a fitted pipeline", "skp.make_graph_classifier().set_params(classifier__device='cpu').fit(X, y)"),
-    ):
-        with tempfile.TemporaryDirectory() as cache:
-            command, environment = (
-                [sys.executable, "-c", head + code],
-                {**os.environ, "NUMBA_CACHE_DIR": cache},
-            )
-            cold, warm = (
-                timed(lambda c, e: subprocess.run(c, env=e, check=True), command, environment, repeats=1)[0]
-                for _ in "cw"
-            )
-        yield f"from a new interpreter to {title}", "", f"{cold:.0f} s cold, {warm:.1f} s warm"
+        yield f"its step against its matrix products, {label}", step_against_floor(model)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (diagrams, training, scaling, start)}
+    parts = {part.__name__: part for part in (diagrams, training, estimator, start, large, million)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--device", default="cpu", help="for the training part")
+    parser.add_argument("--data", type=Path, default=Path("data"), help="may hold molecules/hiv.csv.gz")
+    parser.add_argument("--graphs", type=int, default=10**6, help="for the part `million`")
     args = parser.parse_args()
     diagrams_of(skp.datasets.make_graph_classification(5)[0])
-    print("| measurement | target | measured |\n|---|---|---|")
+    print("| Measurement | Result |\n|---|---|")
     for name in args.only:
         with threadpool_limits(1):
             for row in parts[name](args):

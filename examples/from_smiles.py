@@ -7,6 +7,7 @@ target. Without a file, the example writes a small one of its own.
 """
 
 import argparse
+import csv
 from itertools import product
 from pathlib import Path
 
@@ -28,6 +29,16 @@ def write_demo(path: Path) -> Path:
     return path
 
 
+def read(path: Path) -> pd.DataFrame:
+    """Read a table with any separator, without empty rows, nameless columns or spaces around cells."""
+    try:
+        table = pd.read_csv(path, sep=None, engine="python", skipinitialspace=True, encoding="utf-8-sig")
+    except (ValueError, csv.Error) as error:
+        raise SystemExit(f"{path} is not a table with a header, saved as CSV in UTF-8: {error}") from None
+    table = table.rename(columns=str.strip).replace(r"^\s+|\s+$", "", regex=True).dropna(how="all")
+    return table.drop(columns=table.filter(regex=r"^Unnamed: \d+$"))  # Such as a saved index.
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("file", nargs="?", type=Path)
@@ -38,13 +49,11 @@ def main() -> None:
     args = parser.parse_args()
     args.out.parent.mkdir(parents=True, exist_ok=True)
 
-    table = pd.read_csv(args.file or write_demo(args.out.with_name("molecules.csv")), skipinitialspace=True)
-    table = table.rename(columns=str.strip).dropna(how="all")
+    table = read(args.file or write_demo(args.out.with_name("molecules.csv")))
+    args.smiles = next((name for name in table if name.lower() == args.smiles.lower()), args.smiles)
     targets = args.targets or [name for name in table.columns if name != args.smiles]
     if not targets or not {args.smiles, *targets} <= set(table.columns):
-        parser.error(
-            f"Choose --smiles and --targets among the comma-separated columns {list(table.columns)}."
-        )
+        parser.error(f"Choose --smiles and --targets among the columns of the first line, {list(table)}.")
     X, y = skp.Graphs.from_smiles(table[args.smiles]), table[targets]
     known = y.notna().any(axis=1).to_numpy()
     print(f"{known.sum()} of {len(table)} molecules have a known value of {', '.join(targets)}.")

@@ -67,6 +67,11 @@ class Table:
         number, line = next(islice(self._lines(), row, None), end)
         return ValueError(f"{self.name}, line {number}{f' ({line[:60]!r})' if line else ''}: {cause}")
 
+    def counted(self, n_rows: int, noun: str) -> str:
+        """Say how much the file holds, and that its first lines, if words, were not counted."""
+        header = f" below {self._skip} line(s) taken for a header" if self._skip else ""
+        return f"{n_rows} {noun}{header}"
+
     def _fields(self, row: int, line: str) -> list[str]:
         delimiter = next((mark for mark in ";\t," if mark in line), ",")
         if delimiter == "\t" and re.search(r",\s|\s,", line):

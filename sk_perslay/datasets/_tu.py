@@ -34,7 +34,8 @@ def _column(table: Table, n_rows: int, reason: str) -> Array:
         table.drop_header()
         values = values[1:]
     if len(values) != n_rows:
-        raise table.error(n_rows, f"the file has {len(values)} rows, but {reason}. Is one of them cut short?")
+        found = table.counted(len(values), "rows")
+        raise table.error(n_rows, f"the file has {found}, but {reason}. Is one of them cut short?")
     return values.astype(str) if values.dtype.kind == "f" and table.kind.endswith("labels") else values
 
 
@@ -140,8 +141,8 @@ def load_tudataset(
     labels, indicator, edges = (Table(key, *files.pop(key)) for key in (kind, "graph_indicator", "A"))
 
     y = _targets(labels, indicator)
-    graph_of = indicator.ids(1, len(y), f"{labels.name} has {len(y)} graphs")[:, 0]
-    node_count = f"{indicator.name} has {len(graph_of)} nodes"
+    graph_of = indicator.ids(1, len(y), f"{labels.name} has {labels.counted(len(y), 'graphs')}")[:, 0]
+    node_count = f"{indicator.name} has {indicator.counted(len(graph_of), 'nodes')}"
     ends = edges.ids(2, len(graph_of), node_count)
     n_nodes = np.bincount(graph_of, minlength=len(y))
     _check_numbering(edges, ends, graph_of, n_nodes)

@@ -8,7 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from .._core.arrays import Array
-from ..containers._values import is_missing, label_text
+from ..containers._values import NO_VALUE, is_missing, label_text
 
 
 def _check_present(y: Any) -> None:
@@ -18,11 +18,18 @@ def _check_present(y: Any) -> None:
             raise ValueError(f"y has no label in row {row}, only {label!r}. Fill it in or drop the sample.")
 
 
-def _check_spelling(classes: list[Any]) -> None:
+def check_spelling(classes: list[Any]) -> None:
+    """Warn of classes that are probably one, and of one that is a spreadsheet's empty cell."""
     first: dict[str, Any] = {}
     for label in classes:
         text = label_text(label).rstrip(".")
-        if (other := first.setdefault(text.lower() if len(text) > 2 else text, label)) != label:
+        if label_text(label).lower() in NO_VALUE:
+            warnings.warn(
+                f"y holds {label!r}, which counts as a class. If it stands for an unknown label, drop those "
+                "samples, or with several targets write NaN.",
+                stacklevel=2,
+            )
+        elif (other := first.setdefault(text.lower() if len(text) > 2 else text, label)) != label:
             warnings.warn(
                 f"y holds {other!r} and {label!r}, which count as two classes. If they are one, spell it "
                 "in one way.",
@@ -42,5 +49,5 @@ def read_labels(estimator: Any, y: Any) -> tuple[Array, Array, Array]:
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y holds only one class, {classes.tolist()[0]!r}. A classifier needs at least two.")
-    _check_spelling(classes.tolist())
+    check_spelling(classes.tolist())
     return y, classes, codes

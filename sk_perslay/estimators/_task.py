@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, valid
 from .._core.arrays import Array
 from .._core.checks import check_option, check_real
 from ..training._losses import LOSSES
-from ._labels import read_labels
+from ._labels import check_spelling, read_labels
 from ._settings import Settings, construct
 
 
@@ -117,6 +117,7 @@ class Classification(_Task):
             return cls(True, (), (only,)), codes[:, None]
         for part in found:
             check_classification_targets(np.repeat(part, 20))  # Or it would warn of so many distinct values.
+            check_spelling(part.tolist())
         task = cls(not several, _column_names(y), tuple(found))
         return task, task.encode(y)
 

@@ -18,6 +18,7 @@ import sk_perslay as skp
 from sk_perslay.containers import as_graphs
 from sk_perslay.datasets import make_graph_classification
 from sk_perslay.estimators._labels import read_labels
+from sk_perslay.estimators._task import Classification
 
 GRAPHS = random_graphs(12)[1:]
 COLUMNS = {"graph": "g", "source": "u", "target": "v"}
@@ -268,3 +269,11 @@ def test_a_missing_label_among_strings_is_no_class(missing, container):
 def test_classes_that_differ_only_in_spelling_give_a_warning(pair):
     with pytest.warns(UserWarning, match="{!r} and {!r}".format(*pair)):
         read_labels(DecisionTreeClassifier(), [*pair, "safe", "safe"])
+    with pytest.warns(UserWarning, match="{!r} and {!r}".format(*pair)):
+        Classification.read(DecisionTreeClassifier(), [[0, pair[0]], [1, pair[1]], [1, None]])
+
+
+@pytest.mark.parametrize("cell", ["", " ", "N/A", "#DIV/0!"])
+def test_a_cell_without_a_value_is_no_class_in_silence(cell):
+    with pytest.warns(UserWarning, match=f"y holds {cell!r}, which counts as a class"):
+        read_labels(DecisionTreeClassifier(), [cell, "toxic", "safe", "safe"])

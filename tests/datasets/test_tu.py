@@ -194,6 +194,13 @@ def test_a_numeric_header_cannot_shift_the_labels_unnoticed(tmp_path):
         load_tudataset(write(tmp_path, graph_labels="0\n" + FILES["graph_labels"]))
 
 
+@pytest.mark.parametrize("kind", ["graph_labels", "graph_indicator", "node_attributes"])
+def test_a_spoilt_first_row_is_named_as_the_header_that_it_was_taken_for(tmp_path, kind):
+    spoilt = "unknown\n" + FILES[kind].partition("\n")[2]
+    with pytest.raises(ValueError, match=rf"T_{kind}.txt.* below 1 line\(s\) taken for a header"):
+        load_tudataset(write(tmp_path, **{kind: spoilt}))
+
+
 def test_archives_that_are_too_large_damaged_or_ambiguous(tmp_path):
     path = tmp_path / "t.zip"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:

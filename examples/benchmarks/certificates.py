@@ -71,7 +71,7 @@ def main() -> None:
         runs = np.array([[x for part in found for x in part[args.data, dataset, seed]] for seed in SEEDS])
         guess, observed, *bounds = runs.mean(0)
         rows.append([dataset, f"{guess:.3f}", f"{observed:.3f}", *map(rounded_up, bounds)])
-    columns = ["constant guess", "GraphClassifier: error", "holdout", "network: holdout", "pac-bayes"]
+    columns = ["constant guess", "GraphClassifier", "its certificate", "the network's", "by PAC-Bayes"]
     shared.print_table(["", *columns], rows)
 
     if (args.data / "molecules/tox21.csv.gz").exists():

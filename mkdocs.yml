@@ -13,6 +13,7 @@ nav:
   - Tutorial: tutorial.md
   - Gallery: gallery.md
   - Your own data: data.md
+  - GraphClassifier: graph-estimators.md
   - Filtrations and diagrams: filtrations.md
   - The network: model.md
   - Choosing a model: model-selection.md
@@ -20,6 +21,7 @@ nav:
   - Proofs: proofs.md
   - Learned filtrations: learned-filtrations.md
   - Pictures: pictures.md
+  - Large data: scale.md
   - Storage: storage.md
   - Performance: performance.md
   - Accuracy: accuracy.md

@@ -103,7 +103,7 @@ def _one_graph(title: str, kind: str, n: int) -> tuple[float, float]:
 
 def _with_grid(name: str) -> float:
     X, y = make_graph_classification(40, random_state=0)
-    X, y = skp.Graphs([*X, *large_graph("grid", 317**2)]), np.r_[y, y[0]]
+    X, y = [*X, *large_graph("grid", 317**2)], np.r_[y, y[0]]
     return timed(made(name).fit, X, y, repeats=2)[0]
 
 

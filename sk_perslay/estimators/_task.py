@@ -183,9 +183,9 @@ class Classification(_Task):
         parts = [softmax(part, axis=1) for part in self.split(logits)]
         return parts[0] if self.flat else parts
 
-    def decisions(self, logits: Array) -> Any:
-        parts = [part[:, 1] - part[:, 0] if part.shape[1] == 2 else part for part in self.split(logits)]
-        return parts[0] if self.flat else np.column_stack(parts) if set(self.blocks) == {2} else parts
+    def decisions(self, logits: Array) -> Array:
+        """Return scikit-learn's decision function, which only a single target has."""
+        return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits
 
     def predictions(self, logits: Array) -> Array:
         parts = [classes[part.argmax(1)] for classes, part in zip(self.classes, self.split(logits))]

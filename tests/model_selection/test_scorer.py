@@ -151,6 +151,7 @@ def test_the_tracker_ends_at_the_fitted_bound_and_changes_nothing():
     assert last["log_bound"] == skp.generalization_bound(plain).log_raw
     assert last["eval_error"] == close(1 - plain.score(X_test, names[y_test]))
     assert last["margin_loss"] == np.mean(margins(plain.decision_function(X), y) <= 1)
+    assert last["eval_margin_loss"] == np.mean(margins(plain.decision_function(X_test), y_test) <= 1)
 
 
 def test_the_tracker_counts_errors_as_predict_makes_them():

@@ -13,6 +13,7 @@ import sk_perslay as skp
 from sk_perslay._core.state import FORMAT_VERSION
 
 SMALL = {"n_components": 3, "width": 4, "max_epochs": 4, "lr": 0.05, "device": "cpu", "random_state": 0}
+GRAPH_ESTIMATORS = (skp.GraphClassifier, skp.GraphRegressor)
 
 
 def labelled_graphs():
@@ -23,8 +24,9 @@ def labelled_graphs():
         for data in graph.nodes.values():
             data.update(label=str(rng.choice(["C", "N"])), attributes=rng.random(2))
         for data in graph.edges.values():
-            data["weight"] = rng.random()
-    return skp.Graphs.from_networkx(graphs, weight="weight"), np.array(["short", "long"])[y]
+            data.update(weight=rng.random(), kind=str(rng.choice(["-", "="])), length=rng.random())
+    edges = {"weight": "weight", "edge_label": "kind", "edge_attributes": "length"}
+    return skp.Graphs.from_networkx(graphs, **edges), np.array(["short", "long"])[y]
 
 
 def build():
@@ -43,6 +45,8 @@ def build():
         skp.HeatKernelQuantiles(n_quantiles=3),
         skp.WeisfeilerLemanCounts(n_features=8),
         skp.PooledAttributes(),
+        skp.WeightSpectrum(),
+        skp.LabelPairWeights(sparse_output=True),
     ]
     unions = [skp.ChannelUnion([(type(s).__name__, s) for s in steps]) for steps in (filtrations, features)]
     inputs = {"graphs": graphs, "filtrations": skp.HeatKernelSignature().transform(graphs)}
@@ -58,14 +62,21 @@ def build():
         (skp.PerslayVectorizer(n_components=3, random_state=0), "diagrams"),
         (skp.CertifiedClassifier(plain, random_state=0), "diagrams"),
         (skp.CertifiedClassifier(plain, method="pac-bayes", random_state=0), "diagrams"),
+        (skp.CertifiedClassifier(plain, metric="balanced_accuracy", random_state=0), "diagrams"),
+        (skp.PerslayClassifier(**SMALL, warm_start=True), "diagrams"),
+        (skp.PerslayKernelClassifier(n_components=3, n_landmarks=4, random_state=0), "features"),
     ]
     models = [(model.fit(inputs[name], y), name) for model, name in models]
     models.append((skp.PerslayRegressor(**SMALL).fit(inputs["diagrams"], graphs.n_edges), "diagrams"))
+    several = np.column_stack([graphs.n_edges % 2, np.where(np.arange(16) % 5, y == "long", np.nan)])
+    for model in (skp.PerslayClassifier(**SMALL), skp.PerslayKernelRegressor(n_components=3, random_state=0)):
+        models.append((model.fit(inputs["diagrams"], several), "diagrams"))
     pipeline = make_pipeline(skp.HeatKernelSignature(), skp.GraphPersistence(), plain).fit(graphs, y)
     others = [skp.GeneralizationBoundScorer(), skp.TightestBound(), skp.TrainOnAll(), graphs[0]]
     return {
         "inputs": inputs,
         "models": models,
+        "graph_estimators": [kind(random_state=0).fit(graphs, several) for kind in GRAPH_ESTIMATORS],
         "others": [*others, skp.explain_prediction(pipeline, graphs[0])],
     }
 
@@ -90,9 +101,12 @@ def behaviour(stored):
         answers += arrays_of(getattr(model, method)(X))
         if hasattr(model, "history_"):
             answers.append(np.array(model.history_[:, "train_loss"]))
-        if isinstance(model, skp.PerslayClassifier) and model.point_transform == "gaussian":
+        has_bounds = isinstance(model, skp.PerslayClassifier) and not isinstance(model.classes_, list)
+        if has_bounds and model.point_transform == "gaussian":
             kinds = ("theorem1", "rigorous")
             answers.append(np.array([skp.generalization_bound(model, kind=kind).log_raw for kind in kinds]))
+    for model in stored.get("graph_estimators", ()):
+        answers.append(np.array(getattr(model, "predict_proba", model.predict)(stored["inputs"]["graphs"])))
     return answers
 
 

@@ -13,6 +13,7 @@ from storage.stored_objects import behaviour, build
 import sk_perslay as skp
 
 OURS = [f"sk_perslay.{name}" for name in skp.__all__]
+PIPELINE = "sklearn.pipeline.Pipeline"
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def test_everything_behaves_exactly_as_before(stored, copy):
     assert loaded["others"][:2] == stored["others"][:2]
 
 
-def test_the_recommended_pipeline_needs_trust_in_public_names_only(generated):
+def test_a_ready_made_pipeline_needs_trust_in_public_names_only(generated):
     model = skp.CertifiedClassifier(skp.make_graph_classifier(), random_state=0).fit(*generated)
     loaded = through_skops(model)
     assert isinstance(loaded.estimator_, Pipeline) and loaded.certificate_ == model.certificate_
@@ -57,7 +58,7 @@ def test_a_pickle_names_only_public_classes_and_numpy(stored):
             return super().find_class(module, name)
 
     Recorder(io.BytesIO(pickle.dumps(stored))).load()
-    assert {name for name in names if not name.startswith("numpy.")} <= set(OURS)
+    assert {name for name in names if not name.startswith("numpy.")} <= {*OURS, PIPELINE}
     assert len(names & set(OURS)) > 20
 
 

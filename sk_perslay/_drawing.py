@@ -102,7 +102,9 @@ def draw_graph(
     lines = LineCollection(list(xy[graph.edges]), **(coloured if on_edges else bare))
     ax.add_collection(lines)
     style = bare if on_edges else {"c": values, **colours}
-    dots = ax.scatter(*xy.T, s=size, edgecolors="0.3", linewidths=int(molecule is None), zorder=3, **style)
+    dots = ax.scatter(
+        xy[:, 0], xy[:, 1], s=size, edgecolors="0.3", linewidths=int(molecule is None), zorder=3, **style
+    )
     if molecule is not None:
         _draw_formula(ax, molecule, xy, size)
     ax.figure.colorbar(lines if on_edges else dots, ax=ax, label=plain(title), shrink=0.8)

@@ -83,7 +83,8 @@ def screen(
 
     Parameters
     ----------
-    model : a classifier or regressor that was fitted on `Graphs.from_smiles`
+    model : fitted classifier or regressor
+        It must have been fitted on `Graphs.from_smiles`.
     library : dask.dataframe.DataFrame
         Each partition must fit in a worker's memory. A named index becomes a column.
     destination : path or URL

@@ -85,7 +85,7 @@ class Groups:
             sources.insert(0, (self.of_diagrams, self.vectorizer.transform(_without_features(diagrams))))
         for spans, matrix in sources:
             # A user may have asked scikit-learn for data frames everywhere.
-            matrix = matrix.to_numpy() if hasattr(matrix, "columns") else matrix
+            matrix = np.asarray(matrix) if hasattr(matrix, "columns") else matrix
             for name, ranges in spans.items():
                 yield name, stacked([matrix[:, start:stop] for start, stop in ranges], 1)
 

@@ -159,7 +159,10 @@ class KernelEstimator(WholeFits):
     ) -> None:
         """Fit on samples that are made on demand: first the support at once, then the rest in chunks."""
         n_landmarks, device = check_int("n_landmarks", self.n_landmarks), resolve_device(self.device)
-        settings = {"essential": self.essential, "n_threads": check_int("n_threads", self.n_threads)}
+        settings: dict[str, Any] = {
+            "essential": self.essential,
+            "n_threads": check_int("n_threads", self.n_threads),
+        }
         if not isinstance(self.similarities, Mapping | None):
             raise ValueError(f"similarities must be a dict from groups to kinds; got {self.similarities!r}.")
         seed = int(check_random_state(self.random_state).randint(2**31))

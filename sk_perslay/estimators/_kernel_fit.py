@@ -93,8 +93,8 @@ class KernelFit:
         else:
             dual, rows, counts, scores = self._on_landmarks(rows, y, weight / penalty, weights)
         error = _ridge.relative_error(scores, self._tensor(y[rows]), self._tensor(counts * weight[rows]))
-        group_weights, dual, scores = (tensor.cpu().numpy() for tensor in (weights, dual, scores))
-        return TargetFit(group_weights, errors, penalty, mean, dual, rows, counts, scores, error)
+        group_weights, solution, left_out = (tensor.cpu().numpy() for tensor in (weights, dual, scores))
+        return TargetFit(group_weights, errors, penalty, mean, solution, rows, counts, left_out, error)
 
     def _exactly(
         self, rows: Array, y: Array, noise: Array, weights: Tensor, alone: bool

@@ -51,7 +51,7 @@ def _read_column(name: str, column: Any) -> Array:
     if str(column.dtype) == "category" or any(isinstance(value, str) for value in values):
         return _texts(values)
     numbers = np.array([np.nan if is_missing(value) else value for value in values], np.float64)
-    for row in np.flatnonzero(np.isinf(numbers)):
+    for row in np.flatnonzero(np.isinf(numbers)).tolist():
         raise ValueError(f"Column {name!r} of X is infinite in row {row}. Give a number, or NaN for a gap.")
     return numbers
 

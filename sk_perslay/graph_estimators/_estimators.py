@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -13,7 +13,8 @@ from tqdm.auto import tqdm
 from .._core.arrays import Array, split_by_cost
 from .._core.state import public
 from .._graph_tools.columns import has_weights
-from ..compose import ChannelUnion, node_filtrations, persistence_of
+from ..compose import ChannelUnion
+from ..compose._ready_made import node_filtrations, persistence_of
 from ..containers import Diagrams, Graphs
 from ..containers._seen import seen_in
 from ..estimators import PerslayKernelClassifier, PerslayKernelRegressor
@@ -104,7 +105,7 @@ class GraphEstimator(WholeFits):
         runs = list(split_by_cost(sizes, _CHUNK_SIZE))
         if self.verbose and len(runs) > 1:
             runs = tqdm(runs, "graphs", unit="part")
-        return (inputs.transform(table[rows[start:stop]]) for start, stop in runs)
+        return (cast(Diagrams, inputs.transform(table[rows[start:stop]])) for start, stop in runs)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit a new model. If this fails or is interrupted, the estimator is left unfitted.
@@ -128,7 +129,7 @@ class GraphEstimator(WholeFits):
             return diagrams
 
         def read_first(rows: Array) -> Diagrams:
-            diagrams = inputs.fit_transform(table[rows])
+            diagrams = cast(Diagrams, inputs.fit_transform(table[rows]))
             head.set_params(similarities=_similarities(diagrams, aligned=table.graphs.aligned))
             return noted(diagrams)
 
@@ -137,7 +138,7 @@ class GraphEstimator(WholeFits):
 
         head._fit(len(table), read_first, read_rest, y, sample_weight)
         self.pipeline_, self._seen_ = Pipeline([("inputs", inputs), (name, head)]), seen_in(table.graphs)
-        vars(self).update({key: getattr(head, key) for key in _SHOWN if hasattr(head, key)}, fitted_=True)
+        self.__dict__.update({key: getattr(head, key) for key in _SHOWN if hasattr(head, key)}, fitted_=True)
         return self
 
     @property

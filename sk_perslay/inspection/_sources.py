@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sklearn.pipeline import Pipeline
 
 from ..certificates._audit import apply_steps
-from ..compose import ChannelUnion, _as_part, _output
+from ..compose._union import ChannelUnion, _as_part, _output
 from ..containers import Diagrams
 from ..graph_estimators._covariates import COVARIATES, LINEAR_COVARIATES, CovariateUnion, _encode, read_table
 

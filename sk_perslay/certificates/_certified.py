@@ -16,6 +16,7 @@ from .._core.checks import check_int, check_option, check_real
 from .._core.state import Stored, public
 from ..bounds import Bound
 from ..containers import is_graph
+from ..containers._forms import without_loader
 from ..containers._seen import seen_in
 from ..estimators._labels import read_labels
 from ..estimators._task import _has_several_targets, read_sample_weight
@@ -30,8 +31,8 @@ from ._target import PASS_GROUPS, Answers, read_groups, read_labels_of
 
 METHODS = {"holdout": Holdout, "pac-bayes": PacBayes}
 SEES_NO_SURROUNDINGS = (
-    "This cannot see a pipeline or a search around the CertifiedClassifier. If there is one, quote "
-    "generalization_bound(the outermost, kind='certificate') instead."
+    "This cannot see a pipeline or a search around the CertifiedClassifier, other than certified_search. "
+    "If there is one, quote generalization_bound(the outermost, kind='certificate') instead."
 )
 
 
@@ -165,7 +166,7 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         read_positive(self.metric, self.pos_label, classes.tolist(), grouped=groups is not None)
         if is_graph(X) and not hasattr(X, "shape"):
             raise TypeError("X is a single graph, not a collection of graphs.")
-        X, y = indexable(X, y)
+        X, y = indexable(without_loader(X), y)
         codes, seen = read_groups(groups, len(y)), seen_in(X)
 
         # A second generator keeps the split unrelated to data that was drawn with the same seed.

@@ -66,7 +66,10 @@ def columns_seen(graphs: Graphs, field: str, *, required: bool = False) -> Seen:
     unread = list(graphs._unread_keys if level == "node" else graphs._unread_edge_keys)
     fact = f"The {level}s have data under {unread}, which was not read. " if unread else ""
     arguments = f"{level}_label=, {level}_attributes={', weight=' if level == 'edge' else ''}"
-    advice = f"Say what to read, as in Graphs.from_networkx(graphs, {arguments})."
+    pyg_key = "x" if level == "node" else "edge_attr"
+    advice = (
+        f"Say what to read, as in Graphs.from_networkx(graphs, {arguments}); in PyG, put it in {pyg_key}."
+    )
     if required and not width:
         raise ValueError(f"The graphs have no {field.replace('_', ' ')}. {fact}{advice}")
     if unread:

@@ -8,6 +8,7 @@ from sklearn.utils import check_random_state
 
 from .._core.state import public
 from ..certificates import CertifiedClassifier
+from ..containers._forms import without_loader
 from ._scorer import GeneralizationBoundScorer
 from ._search import TrainOnAll
 
@@ -29,7 +30,7 @@ class CertifiedSearchCV(GridSearchCV):
         if groups is not None:
             routed = get_config()["enable_metadata_routing"]
             params["groups" if routed else "sample_groups"] = groups
-        super().fit(X, y, **params)
+        super().fit(without_loader(X), y, **params)
         if hasattr(self, "best_estimator_"):  # The grid may have grown since certified_search counted it.
             self.best_estimator_._pay_for(len(self.cv_results_["params"]))
         return self

@@ -2,6 +2,8 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 import sk_perslay as skp
 from sk_perslay.containers import as_graphs, is_graph
@@ -60,6 +62,15 @@ def test_batches_and_loaders_give_their_graphs_in_order():
     assert len(union.fit_transform(DataLoader(items, batch_size=2))) == 4
     with pytest.warns(UserWarning, match="decides the order"):
         assert as_graphs(DataLoader(items, sampler=[3, 0])).n_nodes.tolist() == [4, 3]
+
+
+def test_a_loader_is_certified_as_its_graphs():
+    items, y = [chain(2 + n % 5) for n in range(40)], np.arange(40) % 5 > 1
+    model = make_pipeline(skp.PooledAttributes(), DecisionTreeClassifier())
+    loader = DataLoader(items, batch_size=8, shuffle=True)
+    search = skp.certified_search(model, {}, random_state=0).fit(loader, y)
+    for certified in (skp.CertifiedClassifier(model, random_state=0).fit(loader, y), search.best_estimator_):
+        assert certified.certificate_.value == pytest.approx(1 - 0.05 ** (1 / 20))  # No error in 20.
 
 
 def test_all_usual_keys_are_read_under_their_names():

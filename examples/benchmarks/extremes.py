@@ -33,6 +33,10 @@ def memory(field: str = "VmHWM") -> float:
     return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) * 1024 / 1e9
 
 
+def forget_peak() -> None:
+    Path("/proc/self/clear_refs").write_text("5")
+
+
 def made(name: str, n_jobs: int | None = None) -> Any:
     model = getattr(skp, name)(n_jobs=n_jobs, random_state=0)
     return model.set_params(**{key: "cpu" for key in model.get_params() if key.endswith("device")})
@@ -98,7 +102,10 @@ def _one_graph(title: str, kind: str, n: int) -> tuple[float, float]:
     if title == "persistence":
         X = skp.Filtrations.from_values(X, [np.random.default_rng(0).random(X.n_nodes[0])])
         step = skp.GraphPersistence()
-    return timed(step.transform, X, repeats=5)[0], memory()
+    forget_peak()
+    step.transform(X)
+    peak = memory()
+    return timed(step.transform, X, repeats=5)[0], peak
 
 
 def _with_grid(name: str) -> float:
@@ -139,7 +146,7 @@ def _fit(n: int, predict: bool) -> tuple[float, float]:
 
 def _predict(n: int) -> tuple[float, float]:
     model, X = made("GraphClassifier", 2).fit(*repeated_nci1(4110)), repeated_nci1(n)[0]
-    Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from the present size.
+    forget_peak()
     before = memory("VmRSS")
     return timed(model.predict, X, repeats=1)[0], memory() - before
 

@@ -79,7 +79,7 @@ def matrix_floor(sizes: list[int], input_gradient: bool) -> float:
     return timed(lambda: [np.dot(a, b, out) for (a, b), out in zip(products, outs)], repeats=300)[0]
 
 
-def step_against_floor(model: skp.PerslayClassifier) -> str:
+def step_against_floor(model: "skp.PerslayClassifier") -> str:
     weights, history = model.net_.module_.weights, model.history_
     step = np.median(history[1:, "dur"]) / history[-1, "train_batch_count"]
     floor = matrix_floor([weights[0].shape[1], *map(len, weights)], model.learn_transform)

@@ -72,7 +72,7 @@ def make_graph_classifier(
         dropout=0.3,
         input_dropout=0.4,
         label_smoothing=0.1,
-        max_epochs=20,
+        max_epochs="auto",
         verbose=verbose,
         random_state=random_state,
     )

@@ -1,7 +1,7 @@
 """What the classifier and the regressor share: the arguments, the fit, and the stored form."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,9 @@ from ._fitting import Fit
 from ._record import FittedNetwork
 from ._settings import Settings, check_class
 from ._task import Task, read_sample_weight
+
+# max_epochs="auto" runs this many epochs, or fewer once the network has been shown this many samples.
+_AUTO_EPOCHS, _AUTO_SAMPLES = 20, 5_000_000
 
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
@@ -53,7 +56,7 @@ class PerslayEstimator(EmbeddingEstimator):
     weight_decay: float = 0.1
     lr: float = 2e-3
     lr_schedule: str = "cosine"
-    max_epochs: int = 40
+    max_epochs: int | str = 40
     batch_size: int = 64
     validation_fraction: float = 0.0
     callbacks: Any = None
@@ -72,8 +75,10 @@ class PerslayEstimator(EmbeddingEstimator):
             checked["standardize"] = check_flag("standardize", self.standardize)
         for name in ("learn_transform", "bias"):
             checked[name] = check_flag(name, getattr(self, name))
-        for name in ("n_layers", "width", "max_epochs", "batch_size", "n_threads"):
+        for name in ("n_layers", "width", "batch_size", "n_threads"):
             checked[name] = check_int(name, getattr(self, name))
+        automatic = self.max_epochs == "auto"
+        checked["max_epochs"] = _AUTO_EPOCHS if automatic else check_int("max_epochs", self.max_epochs)
         for name in ("dropout", "input_dropout", "validation_fraction"):
             checked[name] = check_real(name, getattr(self, name), 0, 1)
         for name in ("reg_lambda", "weight_decay", "lr"):
@@ -129,6 +134,8 @@ class PerslayEstimator(EmbeddingEstimator):
             )
         if not diagrams.channels and not diagrams._feature_matrix.shape[1]:
             raise ValueError("X has neither channels nor features. Check the filtration steps.")
+        if self.max_epochs == "auto":
+            settings = replace(settings, max_epochs=min(_AUTO_EPOCHS, -(-_AUTO_SAMPLES // len(diagrams))))
         fit = Fit(
             diagrams=diagrams,
             targets=targets,

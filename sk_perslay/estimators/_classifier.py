@@ -87,8 +87,10 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
         The learning rate at the start.
     lr_schedule : {"cosine", "constant"}
         An ``LRScheduler`` among the callbacks replaces it.
-    max_epochs, batch_size : int
-        The passes over the samples, and the samples in each step.
+    max_epochs : int or "auto"
+        The passes over the samples. "auto" is 20, or as many as show five million samples if that is less.
+    batch_size : int
+        The samples in each step.
     validation_fraction : float
         Hold out this random part, for callbacks such as ``EarlyStopping``.
     prior_fraction : float

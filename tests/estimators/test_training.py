@@ -247,3 +247,12 @@ def test_a_crushed_model_keeps_finite_weights_and_a_score(reg_lambda, params):
     assert all(
         np.isfinite(skp.generalization_bound(model, kind=kind).log_raw) for kind in ("theorem1", "rigorous")
     )
+
+
+@pytest.mark.parametrize(("n_samples", "epochs"), [(20, 20), (50, 20), (90, 12), (2000, 1)])
+def test_automatic_epochs_fall_as_the_samples_grow(n_samples, epochs, monkeypatch):
+    monkeypatch.setattr("sk_perslay.estimators._base._AUTO_SAMPLES", 1000)
+    X, y = random_diagrams(n_samples)
+    automatic, given = (small_classifier(max_epochs=value).fit(X, y) for value in ("auto", epochs))
+    assert len(automatic.history_) == epochs
+    np.testing.assert_array_equal(automatic.predict_proba(X), given.predict_proba(X))

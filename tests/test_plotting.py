@@ -1,6 +1,7 @@
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import assert_same_points, diagrams_of, random_diagrams, small_classifier
 from sklearn.model_selection import GridSearchCV
@@ -87,3 +88,37 @@ def test_an_explanation_colours_the_nodes(ax, generated):
     np.testing.assert_array_equal(ax.collections[1].get_array(), skp.explain_prediction(model, X[0]).nodes)
     assert len(ax.lines) == 2
     plotting.plot_explanation(model, nx.empty_graph(2)).figure.canvas.draw()
+
+
+def test_the_outline_of_a_cycle_follows_its_edges(ax):
+    X = [nx.tadpole_graph(4, tail) for tail in range(2, 12)] + [nx.path_graph(n) for n in range(6, 16)]
+    model = skp.GraphClassifier(random_state=0).fit(X, ["$ring$"] * 10 + [r"$\chain$"] * 10)
+    plotting.plot_explanation(model, X[3], n_points=1, pos={node: (node, node**2) for node in X[3]}, ax=ax)
+    assert ax.lines[0].get_xdata().reshape(-1, 3)[:, :2].tolist() == [[0, 1], [0, 3], [1, 2], [2, 3]]
+    assert ax.get_title().startswith(r"'\$ring\$' rather than")
+    assert "empty channels +" in plotting.plot_explanation(model, X[13]).get_title()
+    with pytest.raises(ValueError, match="n_points"):
+        plotting.plot_explanation(model, X[3], n_points=-1)
+
+
+def test_names_of_channels_stay_text(ax):
+    item = skp.Diagrams.from_arrays([[[[0, 1]], [[0, 2]]]], channels=[r"$\no$", "_hidden"])[0]
+    assert len(plotting.plot_diagram(item, ax=ax).get_legend().get_texts()) == 2
+
+
+def test_a_molecule_is_drawn_with_its_atoms_and_bonds(ax, monkeypatch):
+    smiles = ["[NH3+]Cc1ccccc1C(=O)[O-]", "[2H]OC#N", "[Na+].[Cl-]", "C", "*c1cc[nH]c1", "N->[Pt+2]"]
+    X = skp.Graphs.from_smiles(smiles)
+    table = pd.DataFrame({"dose": range(6)}).assign(graph=list(X))
+    model = skp.GraphRegressor(random_state=0).fit(table, pd.DataFrame({"a": X.n_nodes, "b": 2 * table.dose}))
+    plotting.plot_explanation(model, table.iloc[0], target="b", ax=ax)
+    assert [text.get_text() for text in ax.texts] == ["NH₃⁺", "O", "O⁻"]
+    assert len(ax.collections[2].get_segments()) == 11 + 4  # A second stroke for each double bond.
+    assert ax.get_title().startswith("b: predicted") and "covariate dose" in ax.get_title()
+    filtrations = skp.EdgeFiltration().fit_transform(X)
+    symbols = [
+        " ".join(text.get_text() for text in plotting.plot_filtration(item).texts) for item in filtrations[1:]
+    ]
+    assert symbols == ["H O N", "Na⁺ Cl⁻", "CH₄", "* NH", "NH₃ Pt²⁺"]
+    monkeypatch.setattr("sk_perslay._drawing.find_spec", lambda name: None)
+    assert not plotting.plot_filtration(filtrations[0]).texts

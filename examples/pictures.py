@@ -1,10 +1,12 @@
-"""Draw one picture of each kind, on generated graphs."""
+"""Draw one picture of each kind, on generated graphs and molecules."""
 
 import argparse
 import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+from rdkit import Chem
+from rdkit.Chem.Crippen import MolLogP
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -39,19 +41,16 @@ for name, n_rows in (("overview", 1), ("gallery", 2)):
         plotting.plot_centers(model, X, "Ext1", ax=axes[1, 0])
         plotting.plot_search(search, ax=axes[1, 1])
         plotting.plot_training(model, ax=axes[1, 2])
-    figure.savefig(out / f"{name}.png", dpi=75)
+    figure.savefig(out / f"{name}.png", dpi=85)
 
-# The target is the sum of the atoms' shares of Crippen's logP, so a chemist can check the colours.
+# The target is Crippen's logP, a sum over the atoms, so a chemist can check the colours.
 rings = ["c1ccc({})cc1", "c1ccc({})nc1", "C1CCC({})CC1", "c1csc({})c1", "C1CCN({})CC1"]
 groups = ["C", "CCC", "CO", "CCN", "C(=O)O", "C(N)=O", "CCCl", "C(F)(F)F", "CC#N", "S(C)(=O)=O"]
 smiles = [
     left + ring.format(right) for left in ("", "Cl", "O", "CCC", "N") for ring in rings for right in groups
 ]
-molecules = skp.Graphs.from_smiles(smiles)
-log_p = [
-    molecule.node_attributes[:, molecules.node_attribute_names.index("logp")].sum() for molecule in molecules
-]
-regressor = skp.GraphRegressor(random_state=0).fit(molecules, log_p)
-molecule = skp.Graphs.from_smiles(["Clc1ccc(CC(N)=O)cc1C(F)(F)F"])[0]
-plotting.plot_explanation(regressor, molecule, n_points=0).figure.savefig(out / "molecule.png", dpi=75)
+molecules = [Chem.MolFromSmiles(text) for text in smiles]
+regressor = skp.GraphRegressor(random_state=0).fit(molecules, [MolLogP(molecule) for molecule in molecules])
+molecule = Chem.MolFromSmiles("Clc1ccc(CC(N)=O)cc1C(F)(F)F")
+plotting.plot_explanation(regressor, molecule, n_points=0).figure.savefig(out / "molecule.png", dpi=90)
 print(f"Wrote overview.png, gallery.png and molecule.png to {out}")

@@ -70,7 +70,7 @@ def _draw_formula(ax: Axes, molecule: Any, xy: Array, size: float) -> None:
         across = (ends[1] - ends[0]) @ [[0, 0.15], [-0.15, 0]]
         strokes += [ends + (stroke - (count - 1) / 2) * across for stroke in range(count)]
     ax.add_collection(LineCollection(strokes, color="0.15", lw=1.1, zorder=2.5))
-    style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "size": 0.55 * size**0.5, "zorder": 4}
+    style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "size": 0.5 * size**0.5, "zorder": 4}
     for atom, (x, y) in zip(molecule.GetAtoms(), xy):
         if symbol := _symbol(atom):
             ax.text(x, y, symbol, path_effects=[withStroke(linewidth=1.5, foreground="white")], **style)
@@ -95,7 +95,7 @@ def draw_graph(
     molecule = _molecule(graph) if len(graph) else None
     xy, size = (
         _positions(graph, pos, molecule),
-        min(130 if molecule is None else 260, 6000 / max(len(graph), 1) + 5),
+        min(130 if molecule is None else 380, 8000 / max(len(graph), 1) + 5),
     )
     bare: dict[str, Any] = {"color": "0.7" if molecule is None else "none"}
     coloured = {"array": values, "lw": 3 if molecule is None else 8, **colours}

@@ -323,7 +323,12 @@ def plot_explanation(
         _outline(ax, xy, shape, rank)
     if why.shapes[:n_points]:
         ax.legend(
-            loc="upper center", bbox_to_anchor=(0.5, 0), fontsize="small", markerscale=0.5, frameon=False
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            fontsize="small",
+            markerscale=0.5,
+            handletextpad=1.3,
+            frameon=False,
         )
     title = "predicted" if is_value else f"{why.label!r} rather than {why.rival!r}, by"
     title = (

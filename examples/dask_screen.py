@@ -7,6 +7,7 @@ from_smiles.py saves such a model. The files are CSV or Parquet, with a column o
 """
 
 import argparse
+import sys
 import tempfile
 from itertools import product
 from pathlib import Path
@@ -64,7 +65,7 @@ def main() -> None:
     local = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with Client(args.scheduler or LocalCluster(n_workers=args.workers, **local)) as client:
         model, library = joblib.load(args.model), read(args.library)
-        results = skp.screen(model, library, out, client, smiles=args.smiles, verbose=True)
+        results = skp.screen(model, library, out, client, smiles=args.smiles, verbose=sys.stdout.isatty())
         print(f"\n{results.head()}\n{len(results)} rows are in {out}.")
         if client.cluster:
             client.cluster.close()

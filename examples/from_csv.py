@@ -58,7 +58,7 @@ graphs = skp.Graphs.from_edge_table(
 )
 print(graphs, "in the classes", labels["label"].value_counts().sort_index().to_dict())
 
-model = skp.CertifiedClassifier(skp.make_graph_classifier(), random_state=0).fit(graphs, labels["label"])
+model = skp.CertifiedClassifier(skp.GraphClassifier(), random_state=0).fit(graphs, labels["label"])
 skops.io.dump(model, path := args.out / "model.skops")
 
 ours = [name for name in skops.io.get_untrusted_types(file=path) if name.startswith("sk_perslay.")]

@@ -17,6 +17,7 @@ RESULTS = {
     "from_csv": (r"errs on at most ([\d.]+)%", 0, 10),
     "select_model": (r"errs on at most ([\d.]+)%", 5, 15),
     "dask_search": (r"accuracy (\S+)", 0.85, 1),
+    "dask_screen": (r"C\(=O\)O +([\d.]+)", 0.8, 1),
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore::sk_perslay.VacuousBoundWarning")

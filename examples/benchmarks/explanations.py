@@ -78,7 +78,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--train", type=int, default=400, help="training graphs for each planted pattern")
-    parser.add_argument("--test", type=int, default=50, help="graphs to explain for each model")
+    parser.add_argument("--test", type=int, default=30, help="graphs to explain for each model")
     parser.add_argument("--molecules", help="a CSV file with the column smiles, such as MoleculeNet's BACE")
     parser.add_argument("--label", default="Class", help="its column with two classes")
     args = parser.parse_args()

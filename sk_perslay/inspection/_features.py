@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import networkx as nx
 import numpy as np
 
 from .._core.arrays import Array
@@ -30,6 +31,15 @@ def _to_ends(graph: Graphs, on_edges: Array) -> Array:
     return np.bincount(graph.edges.ravel(), on_edges.repeat(2) / 2, graph.n_nodes[0])
 
 
+def _spare_edges(graph: Graphs) -> Array:
+    """Share the number of edges beyond a spanning forest among the nodes of the cycles that they close."""
+    out = np.zeros(graph.n_nodes[0])
+    for edges in nx.biconnected_component_edges(nx.from_edgelist(graph.edges.tolist())):
+        nodes = list({node for edge in edges for node in edge})
+        out[nodes] += (len(edges) - len(nodes) + 1) / len(nodes)
+    return out
+
+
 def _of_colours(step: WeisfeilerLemanCounts, graph: Graphs, columns: Columns) -> Array:
     """A colour stands for a neighbourhood, so its credit spreads as many steps as its round."""
     (_, _, colours), n_nodes = next(step._rounds(graph)), graph.n_nodes[0]
@@ -50,9 +60,13 @@ def _of_colours(step: WeisfeilerLemanCounts, graph: Graphs, columns: Columns) ->
 
 
 def _of_summaries(step: PooledAttributes, graph: Graphs, columns: Columns) -> Array:
-    """A sum goes to the values by their distance from the mean, and an extreme to those that reach it."""
+    """A sum goes to the values by their distance from the mean, and an extreme to those that reach it.
+
+    A forest has about one edge for each node, so what any edge is worth singles out only the cycles.
+    """
     position = {name: place for place, name in enumerate(step.get_feature_names_out())}
     slopes, out = columns.slopes, np.zeros(graph.n_nodes[0])
+    per_edge = slopes[1] if "edges" in position else slopes[1] / (1 + len(graph.edges))
     for level, prefix, wanted in (("node", "", step.labels_), ("edge", "edge_", step.edge_labels_)):
         numbers, labels = (
             read_columns(graph, field, step._seen(field))
@@ -83,9 +97,11 @@ def _of_summaries(step: PooledAttributes, graph: Graphs, columns: Columns) -> Ar
                 amounts = (slopes * columns.values)[
                     [position[f"{prefix}{name}_{statistic}"] for name in names]
                 ]
-                shares += _shared(amounts, *occurrences(labels, wanted), len(shares))
+                by_label = _shared(amounts, *occurrences(labels, wanted), len(shares))
+                shares += by_label - by_label.mean()
+                per_edge += by_label.mean() * ((level, statistic) == ("edge", "count"))
         out += shares if level == "node" else _to_ends(graph, shares)
-    return out
+    return out + per_edge * _spare_edges(graph)
 
 
 def _of_label_pairs(step: LabelPairWeights, graph: Graphs, columns: Columns) -> Array:

@@ -6,7 +6,7 @@ from helpers import ROOT
 
 
 @pytest.mark.parametrize("model", ["make_graph_classifier", "GraphClassifier"])
-@pytest.mark.parametrize("pattern", ["long_cycle", "motif"])
+@pytest.mark.parametrize("pattern", ["cycle", "long_cycle", "motif"])
 def test_the_planted_nodes_come_first(pattern, model, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples/benchmarks")
     from explanations import MODELS, planted, planted_aucs

@@ -114,6 +114,13 @@ def test_a_feature_goes_to_the_nodes_that_make_it(step, column, expected):
     np.testing.assert_allclose(credit_for(step, path, column), np.divide(expected, sum(expected)), atol=1e-12)
 
 
+def test_the_number_of_edges_singles_out_the_cycles():
+    kite = nx.Graph([(u, v, {"weight": 1}) for u, v in nx.tadpole_graph(4, 4).edges])
+    # Of 8 edges, the 7 of a spanning tree go to all nodes, and the last to the ring.
+    shares = credit_for(skp.PooledAttributes(statistics="sums"), kite, "edges")
+    np.testing.assert_allclose(8 * shares, [7 / 8 + 1 / 4] * 4 + [7 / 8] * 4)
+
+
 def test_a_colour_goes_to_its_neighbourhood():
     path = nx.Graph([(u, u + 1, {"weight": 1}) for u in range(6)])
     step = skp.WeisfeilerLemanCounts(1, n_features=None)

@@ -234,10 +234,6 @@ class Graphs(Ragged):
         """The number of edges of each graph."""
         return self.edge_offsets[1:] - self.edge_offsets[:-1]
 
-    def _global_edges(self) -> Array:
-        """Return the edges as rows of the flat node arrays."""
-        return self.edges + np.repeat(self.node_offsets[:-1], self.n_edges)[:, None]
-
     def __repr__(self) -> str:
         held = [name for name in (*NODE_FIELDS[1:], *EDGE_FIELDS) if getattr(self, name) is not None]
         sizes = [f"{len(self)} graphs", f"{self.node_offsets[-1]} nodes", f"{len(self.edges)} edges"]

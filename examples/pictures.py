@@ -43,7 +43,7 @@ for name, n_rows in (("overview", 1), ("gallery", 2)):
         plotting.plot_training(model, ax=axes[1, 2])
     figure.savefig(out / f"{name}.png", dpi=85)
 
-# The target is Crippen's logP, a sum over the atoms, so a chemist can check the colours.
+# Small molecules, with Crippen's logP as the target.
 rings = ["c1ccc({})cc1", "c1ccc({})nc1", "C1CCC({})CC1", "c1csc({})c1", "C1CCN({})CC1"]
 groups = ["C", "CCC", "CO", "CCN", "C(=O)O", "C(N)=O", "CCCl", "C(F)(F)F", "CC#N", "S(C)(=O)=O"]
 smiles = [

@@ -47,7 +47,14 @@ def undescribed_in_class(kind):
     for name, method in inspect.getmembers(kind, inspect.isroutine):
         if name.startswith("_") or name in PROTOCOLS or not is_ours(method):
             continue
-        in_summary = re.findall(r"``(\w+)``", inspect.getdoc(method) or "")
+        # The base of the poolings says, once for all, how they are called.
+        summary = (
+            inspect.getdoc(
+                skp.nn.Pooling if issubclass(kind, skp.nn.Pooling) and name == "forward" else method
+            )
+            or ""
+        )
+        in_summary = re.findall(r"``(\w+)``", summary)
         missing += [
             f"{name}({key})" for key in undescribed(method) if key not in {*CONVENTIONAL, *in_summary}
         ]

@@ -10,15 +10,11 @@ from ._batch import DiagramBatch
 class Pooling(nn.Module):
     """The base of the poolings.
 
-    Calling one on values (n_points, q) and their batch gives (n_samples * n_channels, q * n_outputs).
+    Calling one on ``values`` (n_points, q) and their batch gives (n_samples * n_channels, q * n_outputs).
     """
 
     k = 1
     n_outputs = 1
-
-    def forward(self, values: Tensor, batch: DiagramBatch) -> Tensor:
-        """Pool ``values``, with one row for each point of ``batch``. A subclass defines this."""
-        raise NotImplementedError(f"{type(self).__name__} must define forward(values, batch).")
 
     def constants(self, card: float) -> PoolingConstants | None:
         """Return what the bounds need for at most ``card`` points, or None if they do not cover this."""

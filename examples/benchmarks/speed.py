@@ -94,19 +94,15 @@ def training(args: argparse.Namespace) -> Rows:
     for name in ("NCI1", "PROTEINS"):
         X, y = fetch_tudataset(name, return_X_y=True)
         pipeline = skp.make_paper_classifier(0.1 if name == "PROTEINS" else 10, random_state=0)
-        data, model = (
-            pipeline[:-1].fit_transform(X),
-            pipeline[-1].set_params(reg_lambda=1e-8, device=args.device),
-        )
+        raw = pipeline[:-1].fit_transform(X)
+        scaled = [(points - raw.points.min()) / np.ptp(raw.points) for points in raw.channel(0)]
+        data = skp.Diagrams.from_arrays(scaled)
+        model = pipeline[-1].set_params(reg_lambda=1e-8, scale_diagrams=False, device=args.device)
         network = model.set_params(max_epochs=2, lr=0.0).fit(data, y).net_.module_
         baseline = PaddedPerslay(
             network.perslay.transform.centers[0], list(network.weights), 1e-8, args.device
         )
-        low, high = data.points.min(), data.points.max()
-        tensors = [
-            torch.tensor((points - low) / (high - low), dtype=torch.float32, device=args.device)
-            for points in data.channel(0)
-        ]
+        tensors = [torch.tensor(points, dtype=torch.float32, device=args.device) for points in scaled]
         codes = torch.tensor(np.unique(y, return_inverse=True)[1], device=args.device)
         with torch.no_grad():
             np.testing.assert_allclose(

@@ -45,20 +45,22 @@ def reduce(chunk: Chunk, weights: Array | None) -> Reduced:
     degree = count if weights is None else np.bincount(edges.ravel(), weights.repeat(2), n)
     ends = np.flatnonzero((count == 1)[edges.ravel()])
     leaves, partners = edges.ravel()[ends], edges.ravel()[ends ^ 1]
-    first_leaf = np.full(n, n)
-    np.minimum.at(first_leaf, partners, leaves)
-    first_leaf = first_leaf[partners]
-    kept, merged = count > 0, leaves != first_leaf
+    chosen = np.empty(n, np.int64)
+    chosen[partners] = leaves  # Any one of a node's leaves can stand for all.
+    chosen = chosen[partners]
+    kept, merged = count > 0, leaves != chosen
     kept[leaves[merged]] = False
     before = to_offsets(kept)
     image, total = np.where(kept, before[:-1], -1), degree.astype(np.float64)
-    image[leaves] = image[first_leaf]
-    np.add.at(total, first_leaf[merged], degree[leaves[merged]])
+    image[leaves] = image[chosen]
+    np.add.at(total, chosen[merged], total[leaves[merged]])
     share = np.ones(n)
-    share[leaves] = degree[leaves] / total[first_leaf]
+    share[leaves] = degree[leaves] / total[chosen]
     values = np.ones(len(edges)) if weights is None else weights
-    values[ends // 2] = total[first_leaf]
-    rows = np.delete(np.arange(len(edges)), ends[merged] // 2)
+    values[ends // 2] = total[chosen]
+    stays = np.ones(len(edges), bool)
+    stays[ends[merged] // 2] = False
+    rows = np.flatnonzero(stays)
     edges, scale = image.take(edges.take(rows, 0)), 1.0 / np.sqrt(total[kept])
     values = 2.0 * (values[rows] * scale[edges[:, 0]]) * scale[edges[:, 1]]
     offsets, (start, column, entry) = before[chunk.node_offsets], weighted_lists(len(scale), edges, values)
@@ -141,8 +143,10 @@ def _diagonals(
                 for i in range(end):
                     u = ball[i]
                     row = zero - load(state, before + np.int64(u) * LANES)
-                    for j in range(np.uint64(start[u]), np.uint64(start[u + np.uint32(1)])):
+                    j, stop = np.uint64(start[u]), np.uint64(start[u + np.uint32(1)])
+                    while j < stop:  # On rows this short, a range is a few percent slower.
                         row = row + splat(entry[j]) * load(state, now + column[j] * LANES)
+                        j += np.uint64(1)
                     store(state, before + np.int64(u) * LANES, row)
                     square = square + row * row
                     cross = cross + row * load(state, now + np.int64(u) * LANES)

@@ -180,7 +180,7 @@ class HeatKernelSignature(Step):
         weights, series = self._weights(graphs), _series(times)
         out = np.zeros((graphs.node_offsets[-1], len(times)))
 
-        @functools.lru_cache(2)  # The parts of a large graph follow one another.
+        @functools.lru_cache(8)  # A large graph is needed for the plan, and then for each of its parts.
         def reduced(first: int, last: int) -> Reduced:
             chunk = Chunk.of(graphs, first, last)
             return reduce(chunk, None if weights is None else weights[chunk.edges])

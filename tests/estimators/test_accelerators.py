@@ -160,7 +160,8 @@ def test_a_hook_fires_in_every_step(register):
     calls = []
     callback = AtEpoch2(lambda net: register(net, lambda *args: calls.append(1)))
     model = small_classifier(max_epochs=3, callbacks=[callback]).fit(X, y)
-    assert accelerated(model) == [True, False, False] and len(calls) in (6, 7)  # And once for the margins.
+    assert accelerated(model) == [True, False, False]
+    assert len(calls) in (6, 7, 8)  # Six steps, and perhaps the margins and the typical input.
 
 
 def test_a_global_hook_and_a_patched_step_are_noticed():

@@ -12,7 +12,7 @@ from sk_perslay.nn._pooling import POOLINGS
 from sk_perslay.nn._transforms import TRANSFORMS
 from sk_perslay.training import DiagramIterator, _runtime
 from sk_perslay.training._dataset import ScaledDataset
-from sk_perslay.training.accelerators._cuda import GraphedEpoch, QueuedEpoch
+from sk_perslay.training.accelerators import GraphedEpoch, QueuedEpoch
 
 X, y = random_diagrams(n_features=2)
 

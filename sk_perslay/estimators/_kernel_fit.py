@@ -1,6 +1,6 @@
 """Fit the kernel head's targets, one after the other, on the vectors of the training samples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -112,17 +112,24 @@ class KernelFit:
     def _on_landmarks(
         self, rows: Array, y: Array, precision: Array, weights: Tensor
     ) -> tuple[Tensor, Array, Array, Tensor]:
-        def chunks(chosen: Array, description: str) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-            parts = np.array_split(chosen, -(-len(chosen) // _LANDMARK_CHUNK))
-            for part in tqdm(parts, description, unit="part", leave=False, disable=not self.verbose):
-                yield self._combined(part, weights), self._tensor(y[part]), 1 / self._tensor(precision[part])
+        def parts(chosen: Array, description: str) -> Iterable[Array]:
+            runs = np.array_split(chosen, -(-len(chosen) // _LANDMARK_CHUNK))
+            return tqdm(runs, description, unit="part", leave=False, disable=not self.verbose)
+
+        def read(part: Array) -> tuple[Tensor, Tensor, Tensor]:
+            return self._combined(part, weights), self._tensor(y[part]), 1 / self._tensor(precision[part])
 
         size = self.reference.size
-        ridge = _ridge.LandmarkRidge(self._combined(np.arange(size), weights), chunks(rows, "solving"))
+        ridge = _ridge.LandmarkRidge(
+            self._combined(np.arange(size), weights), map(read, parts(rows, "solving"))
+        )
         # The landmarks hold the rare classes. As many of the other samples stand for all of those.
         landmarks, others = rows[rows < size], rows[rows >= size]
         some = self.rng.permutation(others)[:size]
         counts = np.r_[np.ones(len(landmarks)), np.full(len(some), len(others) / max(len(some), 1))]
         rows = np.r_[landmarks, some]
-        scores = torch.cat([ridge.leave_one_out(*chunk) for chunk in chunks(rows, "leaving one out")])
-        return ridge.dual, rows, counts, scores
+        scores = [
+            ridge.leave_one_out(*read(part), torch.tensor(part, device=weights.device))
+            for part in parts(rows, "leaving one out")
+        ]
+        return ridge.dual, rows, counts, torch.cat(scores)

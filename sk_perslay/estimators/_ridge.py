@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 _ROUNDS = 12
 _FIRST_PENALTY = 0.3
@@ -95,9 +96,20 @@ class LandmarkRidge:
     def _coordinates(self, similarities: Tensor) -> Tensor:
         return torch.linalg.solve_triangular(self._basis, similarities.float().T, upper=False)
 
-    def leave_one_out(self, similarities: Tensor, y: Tensor, noise: Tensor) -> Tensor:
-        """Predict training samples as if each had been left out, with the landmarks unchanged."""
+    def leave_one_out(self, similarities: Tensor, y: Tensor, noise: Tensor, rows: Tensor) -> Tensor:
+        """Predict training samples as if fit had never seen them. The landmarks have the first row numbers.
+
+        A landmark leaves the basis too, by fixing its dual coefficient at 0. If it stayed, that
+        coefficient would serve its neighbours alone, and give it a score that no new sample gets.
+        """
         coordinates = self._coordinates(similarities)
         whitened = torch.linalg.solve_triangular(self._normal, coordinates, upper=False)
-        leverage = (whitened.square().sum(0) / noise).clamp(max=1 - 1e-4)
-        return y - (y - coordinates.double().T @ self._solution) / (1 - leverage[:, None])
+        fitted, variance = coordinates.double().T @ self._solution, whitened.square().sum(0).double()
+        own = rows < len(self.dual)
+        picks = self._coordinates(one_hot(rows[own], len(self.dual)))
+        picks = torch.linalg.solve_triangular(self._normal, picks, upper=False)
+        covariance = (picks * whitened[:, own]).sum(0).double()
+        slope = covariance / picks.square().sum(0)
+        fitted[own] -= slope[:, None] * self.dual[rows[own]]
+        variance[own] -= slope * covariance
+        return y - (y - fitted) / (1 - (variance / noise).clamp(max=1 - 1e-4)[:, None])

@@ -67,18 +67,21 @@ def test_predictions_and_leave_one_out_are_those_of_kernel_ridge():
 def test_landmarks_give_ridge_on_nystrom_features_and_its_leave_one_out():
     rng = np.random.default_rng(1)
     points, y, noise = rng.normal(size=(50, 3)), rng.normal(size=(50, 2)), rng.uniform(0.1, 0.3, 50)
+    points[1], points[20] = points[0], points[2]
     across = np.exp(-cdist(points, points[:12]))
-    values, vectors = np.linalg.eigh(across[:12] + 1e-4 * np.eye(12))
-    basis = across @ vectors / np.sqrt(values)
 
     def ridge(rows):
+        landmarks = np.flatnonzero(rows[:12])
+        values, vectors = np.linalg.eigh(across[landmarks][:, landmarks] + 1e-4 * np.eye(len(landmarks)))
+        basis = across[:, landmarks] @ vectors / np.sqrt(values)
         return Ridge(1 + 1e-4, fit_intercept=False).fit(basis[rows], y[rows], 1 / noise[rows]).predict(basis)
 
-    chunks = [[torch.tensor(part[rows]) for part in (across, y, noise)] for rows in np.split(np.r_[:50], 2)]
-    fitted = _ridge.LandmarkRidge(torch.tensor(across[:12]), chunks)
-    np.testing.assert_allclose(across @ fitted.dual.numpy(), ridge(np.arange(50)), atol=1e-4)
-    left_out = [ridge(np.arange(50) != row)[row] for row in range(25)]
-    np.testing.assert_allclose(fitted.leave_one_out(*chunks[0]), left_out, atol=1e-4)
+    rows = np.arange(50)
+    chunks = [[torch.tensor(part[run]) for part in (across, y, noise, rows)] for run in np.split(rows, 2)]
+    fitted = _ridge.LandmarkRidge(torch.tensor(across[:12]), [chunk[:3] for chunk in chunks])
+    np.testing.assert_allclose(across @ fitted.dual.numpy(), ridge(rows >= 0), atol=1e-4)
+    left_out = [ridge(rows != row)[row] for row in rows]
+    np.testing.assert_allclose(np.vstack([fitted.leave_one_out(*c) for c in chunks]), left_out, atol=1e-4)
 
 
 def test_the_weights_are_those_of_the_process_that_made_y():
@@ -146,6 +149,18 @@ def test_probabilities_of_a_rare_class_are_calibrated(n_landmarks):
     balanced = copy.copy(model).set_params(class_weight="balanced").fit(X[:700], y[:700])
     plain, raised = (recall_score(y[700:], m.predict(X[700:])) for m in (model, balanced))
     assert plain < 0.65 and raised > 0.8
+
+
+def test_a_rare_class_that_is_all_landmarks_gets_scores_as_new_samples_do():
+    """Most words are rare, as a molecule's fragments are, so a sample is far more like itself than others."""
+    rng = np.random.default_rng(10)
+    counts = rng.poisson(4 / np.arange(2, 402), (6000, 400))
+    X, y = features(words=counts), counts[:, :3].sum(1) >= 9
+    model = skp.PerslayKernelClassifier(similarities={"words": "overlap"}, n_landmarks=300, **CPU)
+    found = model.fit(X[:4000], y[:4000]).predict_proba(X[4000:])[:, 1]
+    assert y[model.support_].sum() == y[:4000].sum()
+    assert model.loo_error_ < 0.8 and np.mean((found - y[4000:]) ** 2) < 0.6 * y[4000:].var()
+    assert found[found > 0.5].mean() == pytest.approx(y[4000:][found > 0.5].mean(), abs=0.15)
 
 
 def test_landmarks_draw_evenly_from_the_classes_of_all_targets():

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 
 from .arrays import Array
-from .compiling import lean_helper
+from .jit import lean_helper
 
 
 @lean_helper

@@ -9,6 +9,8 @@ import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
+_LEAN = {"_nrt": False, "no_cfunc_wrapper": True}
+
 if hasattr(os, "register_at_fork"):  # A fork while another thread compiles would leave the child locked out.
     os.register_at_fork(
         before=global_compiler_lock.acquire,
@@ -54,3 +56,17 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a small helper into the kernels that call it."""
     return numba.njit(function, inline="always", error_model="numpy")
+
+
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """Compile a kernel that neither makes nor returns an array.
+
+    Much of what numba compiles for an ordinary kernel is the allocation of arrays and the counting
+    of references to them. This one gets all its memory from the caller, and so compiles quickly.
+    """
+    return kernel(function, **_LEAN)
+
+
+def lean_helper(function: Callable[..., Any]) -> Any:
+    """Compile a part of such kernels once, however often they call it. Python cannot call it."""
+    return numba.extending.register_jitable(error_model="numpy", forceinline=True, **_LEAN)(function)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .._core.arrays import Array
-from .._core.compiling import lean_kernel
 from .._core.hashing import mix
+from .._core.jit import lean_kernel
 
 NO_EDGE_COLOURS = np.empty(0, np.uint64)
 

@@ -65,6 +65,10 @@ def read_features(features: Any, names: Any, n_samples: int) -> dict[str, Any]:
     }
 
 
+def dense(matrix: Matrix) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
 def storable(matrix: Matrix) -> Any:
     """Return what `as_matrix` reads, without a class of SciPy's."""
     if isinstance(matrix, np.ndarray):

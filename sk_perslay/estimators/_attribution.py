@@ -9,13 +9,13 @@ import torch
 
 from .._core.arrays import Array, owners
 from ..containers import Diagrams
-from ..containers._features import Matrix
+from ..containers._features import Matrix, dense
 from ..nn import PersLay
 from ..training._input_map import InputMap
 from ..training._runtime import fixed_threads
 from ._kernel import KernelEstimator
 from ._record import FittedNetwork
-from ._similarities import Reference, Scaling, _dense
+from ._similarities import Reference, Scaling
 from ._task import Regression, Task
 
 _PATH_STEPS = 512
@@ -193,19 +193,19 @@ def of_kernel(model: KernelEstimator, X: Any, target: int) -> Attribution:
     groups, held, task = model._groups_, model._vectors_, model._task_
     diagrams = model._samples(X)._matched(groups.channels, groups.feature_runs)
     ends = [
-        np.vstack([part.astype(np.float64).mean(0), _dense(vector)])
+        np.vstack([part.astype(np.float64).mean(0), dense(vector)])
         for part, vector in zip(held, groups.transform(diagrams))
     ]
     reference: Reference = model._reference_
     with fixed_threads(1, reference.device):
         pairs = [sp.csr_array(pair) if kind == "overlap" else pair for kind, pair in zip(groups.kinds, ends)]
-        similarities = reference.compare(pairs).cpu().numpy()
-    mixture = np.repeat(np.atleast_2d(model.group_weights_), task.blocks, axis=0).T
-    scores = (similarities @ model._dual_ * mixture[:, None]).sum(0)
+        compared = reference.compare(pairs)
+        similarities, scores = compared.cpu().numpy(), model._scores(compared)
     base, outputs = model._linked(scores)
     contrast = Contrast.of(task, target, outputs)
     # Each output depends on its own score alone.
-    weights = mixture @ (model._dual_ * contrast.weights * _ratio(outputs - base, scores[1] - scores[0])).T
+    slopes = contrast.weights * _ratio(outputs - base, scores[1] - scores[0])
+    weights = model._mixture @ (model._dual_ * slopes).T
     bounded = np.array(groups.kinds) != "linear"
     weights = weights[:-1] + np.outer(
         bounded / max(bounded.sum(), 1), weights[-1] * np.sqrt(similarities[-1]).sum(0)
@@ -221,7 +221,7 @@ def of_kernel(model: KernelEstimator, X: Any, target: int) -> Attribution:
         for name, spans in of_kind.items()
     }
     for name, matrix in groups._matrices(diagrams):
-        values[columns[name]] = _dense(matrix)[0]
+        values[columns[name]] = dense(matrix)[0]
     for g, (name, scaling) in enumerate(groups.scalings.items()):
         shares, where = (
             _group_credit(scaling.kind, held[g], ends[g], similarities[g], weights[g]),

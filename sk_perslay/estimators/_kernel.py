@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
 from tqdm.auto import tqdm
 
 from .._core.arrays import Array, split_by_cost
@@ -227,14 +227,23 @@ class KernelEstimator(WholeFits):
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
-        diagrams, reference, scores = self._samples(X), self._reference_, []
-        weights = np.repeat(np.atleast_2d(self.group_weights_), self._task_.blocks, axis=0).T
+        diagrams, reference = self._samples(X), self._reference_
         with fixed_threads(self._settings_["n_threads"], reference.device):
-            dual, factors = reference.tensor(self._dual_), reference.tensor(weights)[:, None]
-            for part in _chunks(diagrams, np.arange(len(diagrams))):
-                chunks = reference.chunks(self._groups_.transform(part))
-                scores += [(chunk @ dual * factors).sum(0).cpu() for chunk in chunks]
-        return self._linked(torch.cat(scores).numpy())
+            scores = [
+                self._scores(similarities)
+                for part in _chunks(diagrams, np.arange(len(diagrams)))
+                for similarities in reference.chunks(self._groups_.transform(part))
+            ]
+        return self._linked(np.vstack(scores))
+
+    @property
+    def _mixture(self) -> Array:
+        """The weight of each similarity in each output."""
+        return np.repeat(np.atleast_2d(self.group_weights_), self._task_.blocks, axis=0).T
+
+    def _scores(self, similarities: Tensor) -> Array:
+        dual, mixture = map(self._reference_.tensor, (self._dual_, self._mixture))
+        return (similarities @ dual * mixture[:, None]).sum(0).cpu().numpy()
 
     def _linked(self, scores: Array) -> Array:
         return scores + self._mean_

@@ -11,18 +11,14 @@ from scipy.spatial.distance import pdist
 from torch import Tensor
 
 from .._core.arrays import Array
-from .._core.compiling import lean_kernel
-from ..containers._features import Matrix
+from .._core.jit import lean_kernel
+from ..containers._features import Matrix, dense
 
 KINDS = ("distance", "overlap", "linear")
 # Added under the root of a squared distance, whose infinite slope at 0 would magnify rounding.
 _SMOOTHING = 1e-4
 _FAR = 1e6
 _CHUNK_VALUES = 2**20
-
-
-def _dense(matrix: Matrix) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def _spread(low: Array, high: Array, tolerance: float) -> Array:
@@ -52,7 +48,7 @@ class Scaling:
         if kind == "overlap":
             rows = sp.csr_array(matrix)
             return cls(kind, bool((rows[1:] != rows[:-1]).nnz), np.empty(0, np.int64))
-        values = _dense(matrix)
+        values = dense(matrix)
         whole = _spread(values.min(0), values.max(0), 1e-5 if perslay else 1e-12)
         new = cls(kind, bool(whole.any()), np.flatnonzero(whole))
         if not new.varies:
@@ -90,7 +86,7 @@ class Scaling:
             return sp.csr_array((values, columns, rows.indptr), shape=(rows.shape[0], 2 * rows.shape[1]))
         if not self.varies:
             return np.empty((matrix.shape[0], 0), np.float32)
-        values = (self._tamed(_dense(matrix)) - self.mean) / self.deviation
+        values = (self._tamed(dense(matrix)) - self.mean) / self.deviation
         return values.clip(-_FAR, _FAR).astype(np.float32)
 
 

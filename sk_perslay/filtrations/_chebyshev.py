@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.arrays import Array, to_offsets
-from .._core.compiling import lean_helper, lean_kernel
+from .._core.jit import lean_helper, lean_kernel
 from .._core.simd import DOUBLE_LANES as LANES
 from .._core.simd import load, splat, store
 from .._graph_tools.adjacency import weighted_lists

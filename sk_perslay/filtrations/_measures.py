@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.arrays import Array
-from .._core.compiling import lean_helper, lean_kernel
+from .._core.jit import lean_helper, lean_kernel
 
 _ONE = np.uint64(1)
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array
-from .._core.compiling import lean_kernel
 from .._core.hashing import mix
+from .._core.jit import lean_kernel
 
 INPUT = np.int64(-1)  # No Python literal, for which numba would compile a copy.
 

@@ -7,7 +7,7 @@ their derivatives by the centres, and the backward pass never sees a point.
 import numpy as np
 
 from .._core.arrays import Array
-from .._core.compiling import lean_helper, lean_kernel
+from .._core.jit import lean_helper, lean_kernel
 from .._core.simd import FLOAT_LANES as LANES
 from .._core.simd import exp2, if_greater, load, log, splat, store
 from ._formulas import GAUSSIAN, KMAX, LINE, LOGSUM, MEAN, SUM, TENT, Recipe

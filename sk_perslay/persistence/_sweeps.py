@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array
-from .._core.compiling import lean_helper, lean_kernel
+from .._core.jit import lean_helper, lean_kernel
 from .._core.simd import prefetch
 
 CHANNELS = ("H0", "H1", "Ord0", "Rel1", "Ext0", "Ext1")

@@ -9,9 +9,9 @@ import scipy.sparse as sp
 import torch
 
 from .._core.arrays import Array, gather, owners, split_by_cost
-from .._core.compiling import lean_kernel
+from .._core.jit import lean_kernel
 from ..containers import Diagrams, as_diagrams
-from ..containers._features import Matrix, Runs
+from ..containers._features import Matrix, Runs, dense
 from ..nn import DiagramBatch, PersLay
 
 # Squares of larger coordinates, and sums of many of them, would overflow float32.
@@ -43,10 +43,6 @@ def _rescale(
                 out[p, j] = min(max((points[p, j] - origin[c]) / span[c], low[c]), high[c])
 
 
-def _dense(matrix: Matrix) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-
-
 def _usual_ranges(diagrams: Diagrams, low: Array, high: Array) -> tuple[Array, Array]:
     """Move each end of a channel's range that is an outlier to the end of the usual range.
 
@@ -75,7 +71,7 @@ def read_input(X: Any, essential: str | float) -> Diagrams:
         raise ValueError("X has no samples. Pass at least one diagram.")
     features = diagrams._feature_matrix
     if features.shape[1] and max(features.max(), -features.min()) > _FAR:
-        row = int(_dense(abs(features).max(1)).argmax())
+        row = int(dense(abs(features).max(1)).argmax())
         raise ValueError(f"X[{row}] has a feature beyond {_FAR:g}, too large to learn from. Scale it down.")
     return diagrams
 
@@ -122,7 +118,7 @@ class InputMap:
         span = np.where(spread & scale, last - first, 1.0)
         features = diagrams._feature_matrix
         limits = [((end - origin) / span).clip(floor, ceiling) for end in (low, high)]
-        limits += [_dense(end).ravel() for end in (features.min(0), features.max(0))]
+        limits += [dense(end).ravel() for end in (features.min(0), features.max(0))]
         low, high, feature_low, feature_high = (
             limit.astype(np.float32).astype(np.float64) for limit in limits
         )
@@ -190,7 +186,7 @@ class InputMap:
         return matrix.astype(np.float32)
 
     def to_batch(self, diagrams: Diagrams, device: Any = "cpu") -> DiagramBatch:
-        arrays = (*self.points(diagrams), _dense(self.features(diagrams)))
+        arrays = (*self.points(diagrams), dense(self.features(diagrams)))
         points, offsets, features = (torch.from_numpy(array).to(device) for array in arrays)
         return DiagramBatch(points, offsets, features, len(self.channels))
 

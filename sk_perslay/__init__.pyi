@@ -23,6 +23,7 @@ from .estimators import PerslayVectorizer as PerslayVectorizer
 from .features import HeatKernelQuantiles as HeatKernelQuantiles
 from .features import LabelPairWeights as LabelPairWeights
 from .features import LaplacianSpectrum as LaplacianSpectrum
+from .features import NodeCellCounts as NodeCellCounts
 from .features import PooledAttributes as PooledAttributes
 from .features import WeightSpectrum as WeightSpectrum
 from .features import WeisfeilerLemanCounts as WeisfeilerLemanCounts

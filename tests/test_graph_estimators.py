@@ -53,6 +53,18 @@ def test_each_kind_of_data_is_read(telling):
     assert skp.GraphClassifier(**CPU).fit(graphs[:30], y[:30]).score(graphs[30:], y[30:]) >= 0.9
 
 
+def test_what_a_node_holds_together_is_read():
+    """Each attribute alone has one distribution in both classes. Only their pairing on the nodes differs."""
+    rng, y, graphs = np.random.default_rng(0), np.arange(80) % 2, []
+    for label in y:
+        half = np.abs(rng.normal(size=(10, 2))) * [1, 2 * label - 1]
+        graphs.append(graph := nx.empty_graph(20))
+        nx.set_node_attributes(graph, dict(enumerate(np.r_[half, -half])), "attributes")
+    model = skp.GraphClassifier(**CPU).fit(graphs[:40], y[:40])
+    assert model.group_names_[model.group_errors_.argmin()] == "cells0"
+    assert model.score(graphs[40:], y[40:]) >= 0.95
+
+
 def test_twenty_graphs_suffice_and_the_pipeline_is_the_model(fitted):
     model, graphs, y = fitted
     assert model.score(graphs, y) == 1

@@ -18,9 +18,9 @@ from .._graph_tools.ignored_edges import warn_of_ignored_edges
 from ..containers import Diagrams, Filtrations, Graphs, as_diagrams, as_graphs
 from ..containers._features import Runs
 from ..containers._forms import without_loader
-from ..features import LabelPairWeights, WeisfeilerLemanCounts
+from ..features import LabelPairWeights, NodeCellCounts, WeisfeilerLemanCounts
 
-_COUNTING = (LabelPairWeights, WeisfeilerLemanCounts)
+_COUNTING = (LabelPairWeights, NodeCellCounts, WeisfeilerLemanCounts)
 
 
 def _first_step(transformer: Any) -> Any:

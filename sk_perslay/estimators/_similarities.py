@@ -81,7 +81,8 @@ class Scaling:
         if self.kind == "overlap":
             rows = sp.csr_array(matrix)
             # The negative part of a column is a column of its own.
-            columns = 2 * rows.indices.astype(np.int64) + (rows.data < 0)
+            index = np.int32 if 2 * rows.shape[1] < 2**31 else np.int64
+            columns = 2 * rows.indices.astype(index) + (rows.data < 0)
             values = np.abs(rows.data).clip(max=1e30).astype(np.float32)
             return sp.csr_array((values, columns, rows.indptr), shape=(rows.shape[0], 2 * rows.shape[1]))
         if not self.varies:

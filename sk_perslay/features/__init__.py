@@ -1,5 +1,6 @@
 """Steps that turn each graph into a vector of fixed length."""
 
+from ._cells import NodeCellCounts
 from ._label_pairs import LabelPairWeights
 from ._pooled import PooledAttributes
 from ._spectral import HeatKernelQuantiles, LaplacianSpectrum, WeightSpectrum
@@ -9,6 +10,7 @@ __all__ = [
     "HeatKernelQuantiles",
     "LabelPairWeights",
     "LaplacianSpectrum",
+    "NodeCellCounts",
     "PooledAttributes",
     "WeightSpectrum",
     "WeisfeilerLemanCounts",

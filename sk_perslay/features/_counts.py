@@ -28,6 +28,12 @@ def places(known: Array, values: Array) -> Array:
     return place
 
 
+def tally(rows: Array, columns: Array, width: int) -> Entries:
+    """Return the distinct pairs (row, column), sorted, and how often each occurs."""
+    cells, counts = np.unique(rows * width + columns, return_counts=True)
+    return *np.divmod(cells, width), counts.astype(np.float64)
+
+
 class CountStep(Step):
     sparse_output: bool
 

@@ -17,13 +17,7 @@ from .._graph_tools.columns import NO_COLUMNS, columns_wanted, width_of
 from ..containers import Graphs, as_graphs
 from ..containers._columns import read_columns
 from ..containers._features import Matrix, Runs
-from ._counts import CountStep, Entries, distinct, places
-
-
-def _tally(rows: Array, columns: Array, width: int) -> Entries:
-    """Return the distinct pairs (row, column), sorted, and how often each occurs."""
-    cells, counts = np.unique(rows * width + columns, return_counts=True)
-    return *np.divmod(cells, width), counts.astype(np.float64)
+from ._counts import CountStep, Entries, distinct, places, tally
 
 
 @public
@@ -127,13 +121,13 @@ class WeisfeilerLemanCounts(CountStep):
     def _entries(self, owner: Array, colours: Array) -> Entries:
         if self.n_features is not None:
             width = int(self.n_features)
-            rows, columns, counts = _tally(owner, (colours % np.uint64(width)).astype(np.int64), width)
+            rows, columns, counts = tally(owner, (colours % np.uint64(width)).astype(np.int64), width)
         else:
             entries, start = [], 0
             for known, found in zip(self.colours_, colours, strict=True):
                 # Unseen colours are counted one by one, as the logarithm needs, before they share a column.
                 present, codes = np.unique(found, return_inverse=True)
-                rows, codes, counts = _tally(owner, codes, len(present))
+                rows, codes, counts = tally(owner, codes, len(present))
                 entries.append((rows, start + places(known, present)[codes], counts))
                 start += len(known) + 1
             rows, columns, counts = map(np.concatenate, zip(*entries))

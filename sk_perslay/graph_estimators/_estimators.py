@@ -20,14 +20,23 @@ from ..containers._seen import seen_in
 from ..estimators import PerslayKernelClassifier, PerslayKernelRegressor
 from ..estimators._groups import is_dense
 from ..estimators._kernel import ClassifierMethods, KernelEstimator, RegressorMethods, WholeFits
-from ..features import LabelPairWeights, PooledAttributes, WeightSpectrum, WeisfeilerLemanCounts
+from ..features import (
+    LabelPairWeights,
+    NodeCellCounts,
+    PooledAttributes,
+    WeightSpectrum,
+    WeisfeilerLemanCounts,
+)
 from ..filtrations import AttributeFiltration, EdgeFiltration, NodeFiltration
 from ._covariates import LINEAR_COVARIATES, CovariateUnion, Table, read_table
 
 # A chunk has about this many nodes and edges, and a graph counts as no fewer than _LEAST_SIZE.
 _CHUNK_SIZE = 2**17
 _LEAST_SIZE = 32
-_SIMILARITIES = {"wl1": "overlap", "wl4": "overlap", "sums": "linear", LINEAR_COVARIATES: "linear"}
+_SIMILARITIES = {
+    **dict.fromkeys(("wl1", "wl4", "cells0", "cells2"), "overlap"),
+    **dict.fromkeys(("sums", LINEAR_COVARIATES), "linear"),
+}
 _SHOWN = ("classes_", "target_names_", "group_names_", "group_weights_", "group_errors_", "loo_error_")
 
 
@@ -54,6 +63,8 @@ def _branches(graphs: Graphs, n_jobs: int | None) -> list[tuple[str, Any]]:
         ("pooled", PooledAttributes(use_edges=True)),
         ("sums", PooledAttributes(use_edges=True, statistics="sums")),
     ]
+    for hops in (2,) if graphs.node_attributes is None else (0, 2):
+        branches.append((f"cells{hops}", NodeCellCounts(hops, sparse_output=True, random_state=hops)))
     on_edges = {}
     if has_weights(graphs):
         branches.append(("spectrum", WeightSpectrum(max_nodes=1024, too_large="skip", n_jobs=n_jobs)))

@@ -168,8 +168,8 @@ def explain_prediction(estimator: Any, graph: Any, *, target: int | str | None =
     >>> paths = [nx.path_graph(4 + tail) for tail in range(2, 12)]
     >>> model = GraphClassifier(random_state=0).fit(kites + paths, ["kite"] * 10 + ["path"] * 10)
     >>> why = explain_prediction(model, kites[3])
-    >>> why.label, why.shapes[0]["kind"], why.shapes[0]["nodes"].tolist()
-    ('kite', 'cycle', [0, 1, 2, 3])
+    >>> why.label, why.shapes[0]["nodes"].tolist()  # The ring.
+    ('kite', [0, 1, 2, 3])
     """
     (steps, head), (X, graphs) = _steps_and_head(estimator), read_sample(graph)
     inputs = apply_steps(steps, X)

@@ -12,7 +12,13 @@ from .._graph_tools.columns import label_names, occurrences, read_weights
 from ..containers import Graphs, as_graphs
 from ..containers._columns import read_columns
 from ..estimators._attribution import Columns
-from ..features import LabelPairWeights, PooledAttributes, WeightSpectrum, WeisfeilerLemanCounts
+from ..features import (
+    LabelPairWeights,
+    NodeCellCounts,
+    PooledAttributes,
+    WeightSpectrum,
+    WeisfeilerLemanCounts,
+)
 from ..features._counts import places
 from ._shapes import ROUNDING
 from ._sources import Source
@@ -40,9 +46,24 @@ def _spare_edges(graph: Graphs) -> Array:
     return out
 
 
+def _per_node(columns: Columns, found: Array) -> Array:
+    """Divide the worth of each count among the nodes that it counts. ``found`` holds their columns."""
+    return (columns.slopes * columns.values)[found] / np.bincount(found.ravel())[found]
+
+
+def _spread(graph: Graphs, shares: Array) -> Array:
+    """Add up the nodes' shares, after row i has spread i steps, evenly over a node and its neighbours."""
+    ends, others, n_nodes = graph.edges.ravel(), graph.edges[:, ::-1].ravel(), graph.n_nodes[0]
+    out, size = np.zeros(n_nodes), 1 + np.bincount(ends, minlength=n_nodes)
+    for share in shares[:0:-1]:
+        out = (out + share) / size
+        out = out + np.bincount(ends, out[others], n_nodes)
+    return out + shares[0]
+
+
 def _of_colours(step: WeisfeilerLemanCounts, graph: Graphs, columns: Columns) -> Array:
     """A colour stands for a neighbourhood, so its credit spreads as many steps as its round."""
-    (_, _, colours), n_nodes = next(step._rounds(graph)), graph.n_nodes[0]
+    colours = next(step._rounds(graph))[2]
     if step.n_features is None:
         starts = np.cumsum([0, *(len(known) + 1 for known in step.colours_)])
         found = np.array(
@@ -50,13 +71,13 @@ def _of_colours(step: WeisfeilerLemanCounts, graph: Graphs, columns: Columns) ->
         )
     else:
         found = (colours % np.uint64(step.n_features)).astype(np.int64)
-    shares = (columns.slopes * columns.values)[found] / np.bincount(found.ravel())[found]
-    ends, others = graph.edges.ravel(), graph.edges[:, ::-1].ravel()
-    out, size = np.zeros(n_nodes), 1 + np.bincount(ends, minlength=n_nodes)
-    for share in shares[:0:-1]:
-        out = (out + share) / size
-        out = out + np.bincount(ends, out[others], n_nodes)
-    return out + shares[0]
+    return _spread(graph, _per_node(columns, found))
+
+
+def _of_cells(step: NodeCellCounts, graph: Graphs, columns: Columns) -> Array:
+    """A cell's credit goes to its nodes, and each cut's part of it spreads as many steps as the cut's hop."""
+    hops = np.arange(step.cut_hops_.max() + 1)[:, None, None]
+    return _spread(graph, (step.cut_hops_ == hops).mean(2) @ _per_node(columns, next(step._cells(graph))[1]))
 
 
 def _of_summaries(step: PooledAttributes, graph: Graphs, columns: Columns) -> Array:
@@ -136,6 +157,7 @@ def _of_spectrum(step: WeightSpectrum, graph: Graphs, columns: Columns) -> Array
 
 _TRACERS: dict[type, Callable[[Any, Graphs, Columns], Array]] = {
     WeisfeilerLemanCounts: _of_colours,
+    NodeCellCounts: _of_cells,
     PooledAttributes: _of_summaries,
     LabelPairWeights: _of_label_pairs,
     WeightSpectrum: _of_spectrum,

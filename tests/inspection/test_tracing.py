@@ -121,6 +121,16 @@ def test_the_number_of_edges_singles_out_the_cycles():
     np.testing.assert_allclose(8 * shares, [7 / 8 + 1 / 4] * 4 + [7 / 8] * 4)
 
 
+def test_a_cell_goes_to_its_nodes_and_with_hops_to_their_neighbours():
+    broom = nx.Graph([(u, v, {"weight": 1}) for u, v in [(0, 1), (0, 2), (0, 3), (3, 4), (4, 5), (5, 6)]])
+    for hops, reached in ((0, [0]), (1, [0, 1, 2, 3])):
+        step = skp.NodeCellCounts(hops, n_partitions=1, random_state=1).fit([broom])
+        hub = next(step._cells(skp.Graphs.from_networkx([broom])))[1][0, 0]
+        shares = credit_for(step, broom, f"cell{hub}")
+        assert np.flatnonzero(shares > 1e-9).tolist() == reached and shares.sum() == pytest.approx(1)
+        assert shares[0] == pytest.approx(1 - 0.75 * step.cut_hops_.mean())
+
+
 def test_a_colour_goes_to_its_neighbourhood():
     path = nx.Graph([(u, u + 1, {"weight": 1}) for u in range(6)])
     step = skp.WeisfeilerLemanCounts(1, n_features=None)

@@ -47,6 +47,7 @@ def build():
         skp.PooledAttributes(),
         skp.WeightSpectrum(),
         skp.LabelPairWeights(sparse_output=True),
+        skp.NodeCellCounts(n_partitions=1, random_state=0),
     ]
     unions = [skp.ChannelUnion([(type(s).__name__, s) for s in steps]) for steps in (filtrations, features)]
     inputs = {"graphs": graphs, "filtrations": skp.HeatKernelSignature().transform(graphs)}

@@ -1,6 +1,7 @@
 """How a group of columns says that two samples are alike."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,6 +20,7 @@ KINDS = ("distance", "overlap", "linear")
 _SMOOTHING = 1e-4
 _FAR = 1e6
 _CHUNK_VALUES = 2**20
+_THREAD_ROWS = 32
 
 
 def _spread(low: Array, high: Array, tolerance: float) -> Array:
@@ -107,6 +109,18 @@ def _parts(matrix: sp.csr_array | sp.csc_array) -> tuple[Array, Array, Array]:
     return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data.astype(np.float64)
 
 
+def _minima(matrix: Matrix, columns: tuple[Array, Array, Array], size: int) -> Array:
+    """Return the sums of minima, on as many threads as torch has. joblib would take too long to start."""
+    (starts, *entries), out = _parts(matrix), np.zeros((matrix.shape[0], size))
+
+    def add(first: int) -> None:
+        _add_minima((starts[first:], *entries), columns, out[first : first + _THREAD_ROWS])
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        list((pool.map if len(out) > _THREAD_ROWS else map)(add, range(0, len(out), _THREAD_ROWS)))
+    return out
+
+
 class Reference:
     """Samples with which others are compared, as one matrix of vectors for each group."""
 
@@ -143,9 +157,7 @@ class Reference:
         out = torch.zeros((len(vectors) + 1, *shape), dtype=torch.float64, device=self.device)
         for kind, part, held, norms, result in zip(self.kinds, vectors, self._held, self._norms, out):
             if kind == "overlap":
-                minima = np.zeros(shape)
-                _add_minima(_parts(part), held, minima)
-                result.copy_(torch.from_numpy(minima))
+                result.copy_(torch.from_numpy(_minima(part, held, self.size)))  # type: ignore[arg-type]
                 maxima = (self._norm(part)[:, None] + norms).sub_(result)
                 result.div_(maxima).nan_to_num_(1.0)  # Two empty rows are equal.
             else:

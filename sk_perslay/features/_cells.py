@@ -137,9 +137,10 @@ class NodeCellCounts(CountStep):
         for chunk in chunks(graphs):
             cells = np.zeros((len(self.cut_values_), chunk.node_offsets[-1]), np.uint8)
             for hop, values in enumerate(self._profiles(chunk, attributes, labels, self.cut_hops_.max())):
-                for cut in np.argwhere(self.cut_hops_ == hop).tolist():
-                    above = values[self.cut_columns_[*cut]] > self.cut_values_[*cut]
-                    cells[cut[0]] |= above.view(np.uint8) << cut[1]
+                cuts = np.nonzero(self.cut_hops_ == hop)
+                listed = (part.tolist() for part in (*cuts, self.cut_columns_[cuts], self.cut_values_[cuts]))
+                for partition, bit, column, value in zip(*listed):
+                    cells[partition] |= (values[column] > value).view(np.uint8) << bit
             yield chunk, cells + (np.arange(len(cells)) << _CUTS)[:, None]
 
     def transform(self, X: Any) -> Matrix:

@@ -19,6 +19,7 @@ import sk_perslay as skp
 from sk_perslay.estimators import _ridge
 from sk_perslay.estimators._kernel_fit import even_order
 from sk_perslay.estimators._similarities import Reference, Scaling
+from sk_perslay.training._runtime import fixed_threads
 
 CPU = {"device": "cpu", "random_state": 0}
 
@@ -98,6 +99,16 @@ def test_overlap_of_signed_and_empty_rows():
     vectors = [Scaling.fit("overlap", rows, perslay=False).transform(rows)]
     expected = [[1, 1 / 6, 1 / 6, 0], [1 / 6, 1, 0, 0], [1 / 6, 0, 1, 0], [0, 0, 0, 1]]
     np.testing.assert_allclose(Reference(["overlap"], vectors, "cpu").compare(vectors)[0], expected)
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_overlap_of_many_rows_on_threads(n_threads):
+    rows = np.random.default_rng(0).poisson(0.5, (100, 30)).astype(float)
+    vectors = [Scaling.fit("overlap", rows, perslay=False).transform(rows)]
+    with fixed_threads(n_threads):
+        found = Reference(["overlap"], [vectors[0][:7]], "cpu").compare(vectors)[0]
+    low, high = (extreme(rows[:, None], rows[:7]).sum(2) for extreme in (np.minimum, np.maximum))
+    np.testing.assert_allclose(found, low / high)
 
 
 def test_the_model_shows_which_group_matters():

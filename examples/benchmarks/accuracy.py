@@ -23,7 +23,7 @@ from tqdm.auto import tqdm
 import sk_perslay as skp
 
 OURS, WITHOUT, NETWORK = "graph estimator", "without diagrams", "network"
-MIXED = "two thirds of it, one third network"
+MIXED = "both, 2 to 1"
 TU_PEERS = ["WL subtree", "WL assignment", "GIN"]
 # Where all folds would take too long, only the first ones run.
 FEWER_FOLDS = {("GIN", "REDDIT-BINARY"): 3}
@@ -193,7 +193,12 @@ def main() -> None:
     parser.add_argument("--methods", nargs="*", choices=[*models_of("MUTAG"), "forest"], help="default: all")
     parser.add_argument("--folds", nargs="+", type=int, default=range(10), help="run only these, from 0")
     parser.add_argument("--data", type=Path, default=Path("data"))
-    parser.add_argument("--cache", type=Path, default=Path("results/accuracy"), help="keeps finished fits")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=Path("results/accuracy"),
+        help="keeps finished fits; empty it when the library changes",
+    )
     parser.add_argument("--seed", type=int, default=0, help="of the folds")
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()

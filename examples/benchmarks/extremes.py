@@ -151,6 +151,10 @@ def _predict(n: int) -> tuple[float, float]:
     return timed(model.predict, X, repeats=1)[0], memory() - before
 
 
+def _fit_on_landmarks(n: int) -> tuple[float, float]:
+    return timed(made("GraphClassifier", 2).fit, *repeated_nci1(n), repeats=1)[0], memory()
+
+
 def million(args: argparse.Namespace) -> Rows:
     n, few = args.graphs, args.graphs // 10
     _, (_, least), (tenth, peak) = (fresh(_fit, size, True) for size in (few // 5, few // 5, few))
@@ -161,6 +165,10 @@ def million(args: argparse.Namespace) -> Rows:
     seconds, peak = fresh(_fit, n, False)
     yield f"`make_graph_classifier` fit, {n:,} graphs", f"{seconds:.0f} s, {peak:.1f} GB"
     yield f"its time for each graph, over that at {few:,}", f"{seconds / tenth / 10:.2f}x"
+    yield (
+        f"`GraphClassifier.fit`, {2 * few:,} graphs",
+        "{:.0f} s, {:.1f} GB".format(*fresh(_fit_on_landmarks, 2 * few)),
+    )
     yield (
         f"`GraphClassifier.predict`, {n:,} graphs",
         "{:.0f} s, {:.2f} GB beyond its input".format(*fresh(_predict, n)),

@@ -93,8 +93,9 @@ def test_an_explanation_colours_the_nodes(ax, generated):
 def test_the_outline_of_a_cycle_follows_its_edges(ax):
     X = [nx.tadpole_graph(4, tail) for tail in range(2, 12)] + [nx.path_graph(n) for n in range(6, 16)]
     model = skp.GraphClassifier(random_state=0).fit(X, ["$ring$"] * 10 + [r"$\chain$"] * 10)
-    plotting.plot_explanation(model, X[3], n_points=1, pos={node: (node, node**2) for node in X[3]}, ax=ax)
-    assert ax.lines[0].get_xdata().reshape(-1, 3)[:, :2].tolist() == [[0, 1], [0, 3], [1, 2], [2, 3]]
+    plotting.plot_explanation(model, X[3], n_points=2, pos={node: (node, node**2) for node in X[3]}, ax=ax)
+    (cycle,) = (line for line in ax.lines if line.get_label().startswith("cycle"))
+    assert cycle.get_xdata().reshape(-1, 3)[:, :2].tolist() == [[0, 1], [0, 3], [1, 2], [2, 3]]
     assert ax.get_title().startswith(r"'\$ring\$' rather than")
     assert "empty channels +" in plotting.plot_explanation(model, X[13]).get_title()
     with pytest.raises(ValueError, match="n_points"):

@@ -3,7 +3,7 @@
 import inspect
 from typing import Any, TypeVar
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 T = TypeVar("T")
 
@@ -20,6 +20,10 @@ class Stored:
     def _to_state(self) -> dict[str, Any]:
         return dict(vars(self))
 
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Convert a state of the older format ``version`` to today's. This runs once, on loading."""
+        return state
+
     def _from_state(self, state: dict[str, Any]) -> None:
         # An argument that was added after the object was stored takes its default.
         for name, parameter in inspect.signature(type(self)).parameters.items():
@@ -32,8 +36,9 @@ class Stored:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
-        check_format(state.pop("format_version", None), f"This {type(self).__name__}")
-        self._from_state(state)
+        version = state.pop("format_version", None)
+        check_format(version, f"This {type(self).__name__}")
+        self._from_state(state if version == FORMAT_VERSION else self._migrated(state, version))
 
 
 def check_format(version: Any, subject: str) -> None:

@@ -21,6 +21,10 @@ class Step(Stored, TransformerMixin, BaseEstimator):
         """
         return None if type(self).fit is Step.fit else "may have learned from the sample"
 
+    def similarity(self) -> str | None:
+        """Name the similarity by which a kernel head compares the output, or None for its default."""
+        return None
+
     def _starts_from_graphs(self) -> bool:
         return True
 

@@ -1,6 +1,12 @@
 """Unions of steps, and the ready-made pipelines."""
 
-from ._ready_made import make_graph_classifier, make_paper_classifier
+from ._ready_made import make_graph_classifier, make_paper_classifier, node_filtrations, persistence_of
 from ._union import ChannelUnion
 
-__all__ = ["ChannelUnion", "make_graph_classifier", "make_paper_classifier"]
+__all__ = [
+    "ChannelUnion",
+    "make_graph_classifier",
+    "make_paper_classifier",
+    "node_filtrations",
+    "persistence_of",
+]

@@ -29,6 +29,16 @@ def _first_step(transformer: Any) -> Any:
     return transformer
 
 
+def _similarities(transformers: list[tuple[str, Any]]) -> dict[str, str]:
+    found = {}
+    for name, step in transformers:
+        while isinstance(step, Pipeline):
+            step = step.steps[-1][1]
+        if isinstance(step, Step) and (similarity := step.similarity()):
+            found[name] = similarity
+    return found
+
+
 def _column_names(transformer: Any) -> Runs:
     if type(transformer) in _COUNTING:
         return transformer._name_runs()
@@ -182,6 +192,7 @@ class ChannelUnion(Step):
         if filtrations:
             return Filtrations._join(filtrations)
         joined = Diagrams._join(diagrams, source.ids if isinstance(source, Graphs | Diagrams) else None)
+        joined = joined._replace(similarities=_similarities(transformers))
         if self.warn_ignored_edges and graphs is not None:
             warn_of_ignored_edges(graphs, joined, y)
         return joined

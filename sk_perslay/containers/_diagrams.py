@@ -109,6 +109,8 @@ class Diagrams(Ragged):
         self.ids = None if fields.get("ids") is None else frozen(fields["ids"])
         # Each channel is named after a dimension, and a dimension without a channel has no points.
         self._by_dimension = bool(fields.get("by_dimension", False))
+        # For a branch of the outermost union, the similarity that its step asks of a kernel head.
+        self._similarities: dict[str, str] = dict(fields.get("similarities", ()))
         self.nodes = None if fields.get("nodes") is None else frozen(fields["nodes"], np.int32)
 
     def _fields(self) -> dict[str, Any]:
@@ -117,6 +119,7 @@ class Diagrams(Ragged):
             "features": self._feature_matrix,
             "feature_names": self._feature_runs,
             "by_dimension": self._by_dimension,
+            "similarities": self._similarities,
         }
 
     def _replace(self, **fields: Any) -> Self:

@@ -67,7 +67,8 @@ class Groups:
         vectors = {}
         for name, matrix in new._matrices(diagrams):
             perslay = name in of_diagrams
-            kind = kinds.get(name) or ("distance" if perslay or is_dense(matrix) else "overlap")
+            kind = kinds.get(name) or diagrams._similarities.get(name)
+            kind = kind or ("distance" if perslay or is_dense(matrix) else "overlap")
             new.scalings[name] = Scaling.fit(kind, matrix, perslay=perslay)
             vectors[name] = new.scalings[name].transform(matrix)
         new.scalings = {name: scaling for name, scaling in new.scalings.items() if scaling.varies} or (

@@ -89,6 +89,10 @@ class NodeCellCounts(CountStep):
     def _check_params(self) -> tuple[int, int]:
         return check_int("n_hops", self.n_hops, 0), check_int("n_partitions", self.n_partitions)
 
+    def similarity(self) -> str | None:
+        """A kernel head compares the counts by their overlap."""
+        return "overlap"
+
     def _dependence(self) -> str:
         return "places its cuts among the values of the sample; leave it out"
 

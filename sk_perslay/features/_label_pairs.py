@@ -53,6 +53,8 @@ class LabelPairWeights(CountStep):
     ([[2.0, -1.0, 0.0]], [[0, 1], [1, 2]])
     """
 
+    _dense_and_aligned = False
+
     def __init__(
         self,
         *,
@@ -65,6 +67,10 @@ class LabelPairWeights(CountStep):
         self.missing = missing
         self.sparse_output = sparse_output
         self.verbose = verbose
+
+    def similarity(self) -> str | None:
+        """A kernel head is linear in the edges of dense aligned networks, whose distances are all alike."""
+        return "linear" if self._dense_and_aligned else None
 
     def _dependence(self) -> str:
         return "gives a column to each pair of labels that it finds in the sample"
@@ -91,6 +97,7 @@ class LabelPairWeights(CountStep):
         for chunk in chunks(graphs) if labels.shape[1] else ():
             keys = distinct(np.concatenate([keys, self._positions(labels, chunk)[1]]))
         self.pairs_ = np.column_stack(np.divmod(keys, len(rows) + 1))
+        self._dense_and_aligned = graphs.aligned and 20 * len(graphs.edges) >= len(graphs) * len(keys)
         return self
 
     def transform(self, X: Any) -> Matrix:

@@ -83,6 +83,10 @@ class PooledAttributes(Step):
     def _check_params(self) -> bool:
         return check_option("statistics", self.statistics, _STATISTICS) == "sums"
 
+    def similarity(self) -> str | None:
+        """A kernel head is linear in sums, so that it extrapolates."""
+        return "linear" if self.statistics == "sums" else None
+
     def _dependence(self) -> str | None:
         if self.n_labels:
             return "chooses its labels from the sample; set n_labels=0"

@@ -77,6 +77,10 @@ class WeisfeilerLemanCounts(CountStep):
         if self.n_features is not None:
             check_int("n_features", self.n_features)
 
+    def similarity(self) -> str | None:
+        """A kernel head compares plain counts by their overlap."""
+        return None if self.log else "overlap"
+
     def _dependence(self) -> str | None:
         if self.n_features is None:
             return "gives a column to each colour that it finds in the sample; set n_features"

@@ -167,4 +167,5 @@ class CovariateUnion(ChannelUnion):
         return output._replace(
             features=stacked([output._feature_matrix, values], 1),
             feature_names=(*output._feature_runs, *names),
+            similarities={**output._similarities, LINEAR_COVARIATES: "linear"},
         )

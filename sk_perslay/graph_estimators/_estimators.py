@@ -12,84 +12,17 @@ from tqdm.auto import tqdm
 
 from .._core.arrays import Array, split_by_cost
 from .._core.state import public
-from .._graph_tools.columns import has_weights
-from ..compose import ChannelUnion
-from ..compose._ready_made import node_filtrations, persistence_of
 from ..containers import Diagrams, Graphs
 from ..containers._seen import seen_in
 from ..estimators import PerslayKernelClassifier, PerslayKernelRegressor
-from ..estimators._groups import is_dense
 from ..estimators._kernel import ClassifierMethods, KernelEstimator, RegressorMethods, WholeFits
-from ..features import (
-    LabelPairWeights,
-    NodeCellCounts,
-    PooledAttributes,
-    WeightSpectrum,
-    WeisfeilerLemanCounts,
-)
-from ..filtrations import AttributeFiltration, EdgeFiltration, NodeFiltration
-from ._covariates import LINEAR_COVARIATES, CovariateUnion, Table, read_table
+from ._covariates import CovariateUnion, Table, read_table
+from .inputs import groups_for
 
 # A chunk has about this many nodes and edges, and a graph counts as no fewer than _LEAST_SIZE.
 _CHUNK_SIZE = 2**17
 _LEAST_SIZE = 32
-_SIMILARITIES = {
-    **dict.fromkeys(("wl1", "wl4", "cells0", "cells2"), "overlap"),
-    **dict.fromkeys(("sums", LINEAR_COVARIATES), "linear"),
-}
 _SHOWN = ("classes_", "target_names_", "group_names_", "group_weights_", "group_errors_", "loo_error_")
-
-
-def _branches(graphs: Graphs, n_jobs: int | None) -> list[tuple[str, Any]]:
-    """Choose the groups of inputs by the kinds of data that the graphs hold."""
-
-    def diagrams(**parts: tuple[Any, str]) -> ChannelUnion:
-        return ChannelUnion([(name, persistence_of(*part, n_jobs)) for name, part in parts.items()])
-
-    def counts(depth: int) -> WeisfeilerLemanCounts:
-        return WeisfeilerLemanCounts(
-            depth, n_features=None, use_edge_labels="auto", log=False, sparse_output=True
-        )
-
-    shape = diagrams(
-        nodes=(node_filtrations(n_jobs), "extended"),
-        degree=(NodeFiltration("log_degree"), "ordinary"),
-        edges=(EdgeFiltration(["jaccard", "forman"], n_jobs=n_jobs), "ordinary"),
-    )
-    branches = [
-        ("diagrams", shape),
-        ("wl1", counts(1)),
-        ("wl4", counts(4)),
-        ("pooled", PooledAttributes(use_edges=True)),
-        ("sums", PooledAttributes(use_edges=True, statistics="sums")),
-    ]
-    for hops in (2,) if graphs.node_attributes is None else (0, 2):
-        branches.append((f"cells{hops}", NodeCellCounts(hops, sparse_output=True, random_state=hops)))
-    on_edges = {}
-    if has_weights(graphs):
-        branches.append(("spectrum", WeightSpectrum(max_nodes=1024, too_large="skip", n_jobs=n_jobs)))
-        on_edges["weight"] = (EdgeFiltration("weight", superlevel="both"), "ordinary")
-        on_edges["strength"] = (NodeFiltration("strength"), "extended")
-    if graphs.edge_attributes is not None:
-        on_edges["attributes"] = (
-            AttributeFiltration(on="edges", max_columns=5, superlevel="both"),
-            "ordinary",
-        )
-    if on_edges:
-        branches.append(("edge_diagrams", diagrams(**on_edges)))
-    if graphs.aligned or (on_edges and graphs.node_labels is not None):
-        pairs = LabelPairWeights(use_node_attributes=graphs.aligned, sparse_output=True)
-        branches.append(("label_pairs", pairs))
-    return branches
-
-
-def _similarities(diagrams: Diagrams, *, aligned: bool) -> dict[str, str]:
-    groups = diagrams._feature_blocks()
-    kinds = {group: kind for group, kind in _SIMILARITIES.items() if group in groups}
-    # With a column for each of thousands of edges, all distances are nearly equal.
-    if aligned and "label_pairs" in groups and is_dense(diagrams._feature_matrix[:, groups["label_pairs"]]):
-        kinds["label_pairs"] = "linear"
-    return kinds
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -133,16 +66,14 @@ class GraphEstimator(WholeFits):
         self._forget()
         table, (name, kind), settings = self._read(X), self._last_step, self.get_params()
         head = kind(n_threads=effective_n_jobs(settings.pop("n_jobs")), **settings)
-        inputs = CovariateUnion(_branches(table.graphs, self.n_jobs), verbose=bool(self.verbose))
+        inputs = CovariateUnion(groups_for(table.graphs, self.n_jobs), verbose=bool(self.verbose))
 
         def noted(diagrams: Diagrams) -> Diagrams:
             head._seen_ = seen_in(diagrams, getattr(head, "_seen_", None))
             return diagrams
 
         def read_first(rows: Array) -> Diagrams:
-            diagrams = cast(Diagrams, inputs.fit_transform(table[rows]))
-            head.set_params(similarities=_similarities(diagrams, aligned=table.graphs.aligned))
-            return noted(diagrams)
+            return noted(cast(Diagrams, inputs.fit_transform(table[rows])))
 
         def read_rest(rows: Array) -> Iterator[Diagrams]:
             return map(noted, self._chunks(inputs, table, rows))

@@ -18,9 +18,6 @@ from .._graph_tools.ignored_edges import warn_of_ignored_edges
 from ..containers import Diagrams, Filtrations, Graphs, as_diagrams, as_graphs
 from ..containers._features import Runs
 from ..containers._forms import without_loader
-from ..features import LabelPairWeights, NodeCellCounts, WeisfeilerLemanCounts
-
-_COUNTING = (LabelPairWeights, NodeCellCounts, WeisfeilerLemanCounts)
 
 
 def _first_step(transformer: Any) -> Any:
@@ -40,8 +37,8 @@ def _similarities(transformers: list[tuple[str, Any]]) -> dict[str, str]:
 
 
 def _column_names(transformer: Any) -> Runs:
-    if type(transformer) in _COUNTING:
-        return transformer._name_runs()
+    if hasattr(transformer, "name_runs"):
+        return transformer.name_runs()
     try:
         return tuple(map(str, transformer.get_feature_names_out()))
     except AttributeError:  # Of a pipeline, the first steps may have no columns.
@@ -50,7 +47,7 @@ def _column_names(transformer: Any) -> Runs:
 
 def _output(transformer: Any, X: Any, y: Any, fit: bool) -> Any:
     # scikit-learn would refuse to put sparse counts into the data frames that a user may have asked for.
-    with config_context(transform_output="default" if type(transformer) in _COUNTING else None):
+    with config_context(transform_output="default" if hasattr(transformer, "name_runs") else None):
         if fit and hasattr(transformer, "fit_transform"):
             return transformer.fit_transform(X, y)
         return (transformer.fit(X, y) if fit else transformer).transform(X)

@@ -14,6 +14,7 @@ from .._core.state import public
 from .._graph_tools.adjacency import neighbour_lists
 from .._graph_tools.chunks import Chunk, chunks
 from .._graph_tools.columns import frequent_labels, occurrences, width_of
+from .._graph_tools.credit import Columns, per_node, spread
 from ..containers import Graphs, as_graphs
 from ..containers._columns import columns_seen, read_columns
 from ..containers._features import Matrix, Runs
@@ -156,6 +157,16 @@ class NodeCellCounts(CountStep):
             len(graphs), ((run.graphs, tally(owners(run.node_offsets), cells, width)) for run, cells in runs)
         )
 
-    def _name_runs(self) -> Runs:
+    def name_runs(self) -> Runs:
         check_is_fitted(self, "cut_values_")
         return (("cell", len(self.cut_values_) << _CUTS),)
+
+    def describe(self) -> str:
+        """Name the output in plain words."""
+        return "{nodes} with like surroundings" if self.n_hops else "{nodes} with like properties"
+
+    def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
+        """Credit the ``columns`` of one ``graph`` to each cell's nodes, and as far as its cuts look."""
+        hops = np.arange(self.cut_hops_.max() + 1)[:, None, None]
+        shares = per_node(columns, next(self._cells(graph))[1])
+        return spread(graph, (self.cut_hops_ == hops).mean(2) @ shares)

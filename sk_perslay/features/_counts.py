@@ -37,11 +37,12 @@ def tally(rows: Array, columns: Array, width: int) -> Entries:
 class CountStep(Step):
     sparse_output: bool
 
-    def _name_runs(self) -> Runs:
+    def name_runs(self) -> Runs:
+        """Return the columns' names, with (stem, count) for a run of numbered ones."""
         raise NotImplementedError
 
     def _matrix(self, n_graphs: int, parts: Iterable[tuple[slice, Entries]]) -> Matrix:
-        width = count_names(self._name_runs())
+        width = count_names(self.name_runs())
         if not check_flag("sparse_output", self.sparse_output):
             out = np.zeros((n_graphs, width))
             for run, (rows, columns, values) in parts:
@@ -55,4 +56,4 @@ class CountStep(Step):
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the name of each column."""
-        return np.array(spelled_out(self._name_runs()), dtype=object)
+        return np.array(spelled_out(self.name_runs()), dtype=object)

@@ -11,7 +11,8 @@ from .._core.hashing import hash_rows
 from .._core.state import public
 from .._graph_tools.chunks import Chunk, chunks
 from .._graph_tools.columns import NO_COLUMNS, has_weights, is_required, read_weights, width_of
-from ..containers import as_graphs
+from .._graph_tools.credit import Columns, shared, to_ends
+from ..containers import Graphs, as_graphs
 from ..containers._columns import columns_seen, read_columns
 from ..containers._features import Matrix, Runs
 from ._counts import CountStep, Entries, distinct, places
@@ -83,6 +84,10 @@ class LabelPairWeights(CountStep):
         u, v = position[chunk.ends().T]
         return position, np.minimum(u, v) * (len(order) + 1) + np.maximum(u, v)
 
+    def _on_edges(self, graphs: Graphs) -> list[Array]:
+        weights = read_weights(graphs) if self._weighted else np.broadcast_to(1.0, len(graphs.edges))
+        return [weights, *read_columns(graphs, "edge_attributes", self._attributes).T]
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the pairs of labels that edges join."""
         graphs = as_graphs(X)
@@ -107,8 +112,7 @@ class LabelPairWeights(CountStep):
         if not width_of(self._labels):
             return self._matrix(len(graphs), ())
         labels = read_columns(graphs, "node_labels", self._labels)
-        weights = read_weights(graphs) if self._weighted else np.broadcast_to(1.0, len(graphs.edges))
-        on_edges = [weights, *read_columns(graphs, "edge_attributes", self._attributes).T]
+        on_edges = self._on_edges(graphs)
         on_nodes = read_columns(graphs, "node_attributes", self._node_attributes).T
         known = self.pairs_ @ [len(self.labels_) + 1, 1]
         starts = to_offsets([len(known) + 1] * len(on_edges) + [len(self.labels_) + 1] * len(on_nodes))
@@ -128,7 +132,7 @@ class LabelPairWeights(CountStep):
         parts = chunks(graphs, "label pairs" if self.verbose else None)
         return self._matrix(len(graphs), ((chunk.graphs, entries(chunk)) for chunk in parts))
 
-    def _name_runs(self) -> Runs:
+    def name_runs(self) -> Runs:
         check_is_fitted(self)
         stems = ["weight_" if self._weighted else "count_"]
         stems += [f"edge_attribute{column}_" for column in range(width_of(self._attributes))]
@@ -136,3 +140,22 @@ class LabelPairWeights(CountStep):
         for column in range(width_of(self._node_attributes)):
             runs += [(f"attribute{column}_label", len(self.labels_)), f"attribute{column}_unseen"]
         return tuple(runs) if width_of(self._labels) else ()
+
+    def describe(self) -> str:
+        """Name the output in plain words."""
+        return "the {edges} between each two kinds of {nodes}"
+
+    def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
+        """Credit the ``columns`` of one ``graph`` to the ends of each pair's edges."""
+        n_nodes, n_labels, out = graph.n_nodes[0], len(self.labels_) + 1, np.zeros(graph.n_nodes[0])
+        label, keys = self._positions(read_columns(graph, "node_labels", self._labels), Chunk.of(graph, 0, 1))
+        pair, n_pairs = places(self.pairs_ @ [n_labels, 1], keys), len(self.pairs_) + 1
+        on_edges = np.abs(self._on_edges(graph))
+        blocks = columns.credit[: n_pairs * len(on_edges)].reshape(-1, n_pairs)
+        by_label = columns.credit[blocks.size :].reshape(-1, n_labels).sum(0)
+        for credit, sizes in zip(blocks, on_edges):
+            out += to_ends(graph, shared(credit, np.arange(len(pair)), pair, len(pair), sizes))
+            # A missing edge counts for the nodes that it would have joined.
+            missing = np.where(np.bincount(pair, sizes, n_pairs), 0, credit)[:-1]
+            by_label += np.bincount(self.pairs_.ravel(), missing.repeat(2) / 2, n_labels)
+        return out + shared(by_label, np.arange(n_nodes), label, n_nodes)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+import networkx as nx
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,7 +21,8 @@ from .._graph_tools.columns import (
     read_weights,
     width_of,
 )
-from ..containers import as_graphs
+from .._graph_tools.credit import ROUNDING, Columns, shared, to_ends
+from ..containers import Graphs, as_graphs
 from ..containers._columns import columns_seen, read_columns
 
 # The statistics of the numbers, and those of the labels.
@@ -49,6 +51,28 @@ def _pool(
     out = np.zeros((n_graphs, sum(column.shape[1] for column in columns)))
     out[filled] = np.hstack(columns)
     return out
+
+
+def _spare_edges(graph: Graphs) -> Array:
+    """Share the number of edges beyond a spanning forest among the nodes of the cycles that they close."""
+    out = np.zeros(graph.n_nodes[0])
+    for edges in nx.biconnected_component_edges(nx.from_edgelist(graph.edges.tolist())):
+        nodes = list({node for edge in edges for node in edge})
+        out[nodes] += (len(edges) - len(nodes) + 1) / len(nodes)
+    return out
+
+
+def _credit_values(statistic: str, values: Array, columns: Columns) -> Array:
+    """A sum goes to the values by their distance from the mean, and an extreme to those that reach it."""
+    away, noise = values - values.mean(0), ROUNDING * np.abs(values).max(0)
+    if statistic in ("sum", "mean"):
+        return away @ columns.slopes / (len(values) if statistic == "mean" else 1)
+    holders = {
+        "std": away**2 * (np.ptp(values, axis=0) > noise),
+        "min": values <= values.min(0) + noise,
+        "max": values >= values.max(0) - noise,
+    }[statistic]
+    return holders / holders.sum(0).clip(1e-300) @ columns.credit
 
 
 @public
@@ -118,26 +142,31 @@ class PooledAttributes(Step):
     def _seen(self, field: str) -> Any:
         return self._columns.get(field, NO_COLUMNS)
 
-    def transform(self, X: Any) -> Array:
-        """Return a matrix with one row per graph."""
-        check_is_fitted(self)
-        sums, graphs = self._check_params(), as_graphs(X)
+    def _levels(self, graphs: Graphs) -> list[tuple[Array, Array, list[tuple[int, str]]]]:
+        """Return the numbers, the labels and the counted labels of the nodes, and then of the edges."""
         values, labels, edge_values, edge_labels = (
             read_columns(graphs, field, self._seen(field))
             for field in ("node_attributes", "node_labels", "edge_attributes", "edge_labels")
         )
-        weights = read_weights(graphs)[:, None] if self._weighted else edge_values[:, :0]
-        out = np.empty((len(graphs), len(self.get_feature_names_out())))
+        if self._weighted:
+            edge_values = np.column_stack([read_weights(graphs), edge_values])
+        return [(values, labels, self.labels_), (edge_values, edge_labels, self.edge_labels_)]
+
+    def transform(self, X: Any) -> Array:
+        """Return a matrix with one row per graph."""
+        check_is_fitted(self)
+        sums, graphs = self._check_params(), as_graphs(X)
+        levels, out = self._levels(graphs), np.empty((len(graphs), len(self.get_feature_names_out())))
         sizes = np.column_stack([graphs.n_nodes, graphs.n_edges])
         out[:, :2] = sizes if sums else np.log1p(sizes)
         for chunk in chunks(graphs):
-            parts = [_pool(chunk.node_offsets, values[chunk.nodes], labels[chunk.nodes], self.labels_, sums)]
-            if "edge_attributes" in self._columns:
-                numbers = np.hstack([weights[chunk.edges], edge_values[chunk.edges]])
-                parts.append(
-                    _pool(chunk.edge_offsets, numbers, edge_labels[chunk.edges], self.edge_labels_, sums)
-                )
-            out[chunk.graphs, 2:] = np.hstack(parts)
+            owned = (chunk.node_offsets, chunk.nodes), (chunk.edge_offsets, chunk.edges)
+            out[chunk.graphs, 2:] = np.hstack(
+                [
+                    _pool(offsets, values[rows], labels[rows], wanted, sums)
+                    for (offsets, rows), (values, labels, wanted) in zip(owned, levels)
+                ]
+            )
         return out
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -151,3 +180,31 @@ class PooledAttributes(Step):
             for group, statistics in zip((numbers, labels), _STATISTICS[self.statistics]):
                 names += [f"{prefix}{name}_{statistic}" for statistic in statistics for name in group]
         return np.array(names, dtype=object)
+
+    def describe(self) -> str:
+        """Name the output in plain words."""
+        return (
+            "the size, and totals over the {nodes}" if self._check_params() else "averages over the {nodes}"
+        )
+
+    def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
+        """Credit the ``columns`` of one ``graph`` to the nodes, and the ends of the edges, that move them."""
+        of_numbers, of_labels = _STATISTICS[self.statistics]
+        out, stop = np.zeros(graph.n_nodes[0]), 2
+        # A forest has about one edge for each node, so what any edge is worth singles out only the cycles.
+        per_edge = columns.slopes[1] / (1 if self._check_params() else 1 + len(graph.edges))
+        for on_edges, (values, labels, wanted) in enumerate(self._levels(graph)):
+            if not len(values):
+                break
+            shares = np.zeros(len(values))
+            for statistic in of_numbers:
+                start, stop = stop, stop + values.shape[1]
+                shares += _credit_values(statistic, values, columns.part(slice(start, stop)))
+            for statistic in of_labels:
+                start, stop = stop, stop + len(wanted)
+                amounts = (columns.slopes * columns.values)[start:stop]
+                by_label = shared(amounts, *occurrences(labels, wanted), len(shares))
+                shares += by_label - by_label.mean()
+                per_edge += by_label.mean() * (on_edges and statistic == "count")
+            out += to_ends(graph, shares) if on_edges else shares
+        return out + per_edge * _spare_edges(graph)

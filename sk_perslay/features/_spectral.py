@@ -11,12 +11,13 @@ from .._core.checks import check_int
 from .._core.parallel import blas_threads, run_tasks
 from .._core.state import public
 from .._core.step import Step
+from .._graph_tools.adjacency import dense_laplacian, dense_matrix
 from .._graph_tools.columns import read_weights
+from .._graph_tools.credit import Columns
+from .._graph_tools.limits import skips
 from .._graph_tools.waiting import interruptibly
-from ..containers import as_graphs
+from ..containers import Graphs, as_graphs
 from ..filtrations import HeatKernelSignature
-from ..filtrations._heat import dense_laplacian
-from ..filtrations._limits import skips
 
 
 @public
@@ -143,9 +144,8 @@ class WeightSpectrum(Step):
         out = np.zeros((len(graphs), 2, count))
 
         def run(g: int, n: int) -> None:
-            matrix, rows = np.zeros((n, n)), slice(*graphs.edge_offsets[g : g + 2])
-            u, v = graphs.edges[rows].T
-            matrix[u, v] = matrix[v, u] = weights[rows]
+            rows = slice(*graphs.edge_offsets[g : g + 2])
+            matrix = dense_matrix(n, graphs.edges[rows], weights[rows])
             values = interruptibly(n > 1000, np.linalg.eigvalsh, matrix)
             values[np.abs(values) <= 1e-12 * np.abs(values).max()] = 0
             out[g, :, :n] = values[::-1][:count].clip(min=0), values[:count].clip(max=0)
@@ -160,6 +160,21 @@ class WeightSpectrum(Step):
         """Return the name of each column."""
         places = range(self._check_params())
         return np.array([f"{sign}{i}" for sign in ("positive", "negative") for i in places], dtype=object)
+
+    def describe(self) -> str:
+        """Name the output in plain words."""
+        return "the modules that heavy {edges} form"
+
+    def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
+        """Credit the ``columns`` of one ``graph`` to the nodes by the squares of the eigenvectors."""
+        if not columns.values.any():
+            return np.zeros(graph.n_nodes[0])
+        values, vectors = np.linalg.eigh(dense_matrix(graph.n_nodes[0], graph.edges, read_weights(graph)))
+        # The network rounds its input to float32. Tied eigenvalues share their whole eigenspace.
+        tied = (np.abs(values[:, None] - columns.values) <= 1e-6 * np.abs(values).max()) & (
+            columns.values != 0
+        )
+        return vectors**2 @ (tied / tied.sum(0).clip(1) @ columns.credit)
 
 
 @public

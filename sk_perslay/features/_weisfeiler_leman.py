@@ -14,6 +14,7 @@ from .._core.state import public
 from .._graph_tools.chunks import chunks
 from .._graph_tools.colours import NO_EDGE_COLOURS, refine_nodes
 from .._graph_tools.columns import NO_COLUMNS, columns_wanted, width_of
+from .._graph_tools.credit import Columns, per_node, spread
 from ..containers import Graphs, as_graphs
 from ..containers._columns import read_columns
 from ..containers._features import Matrix, Runs
@@ -145,9 +146,28 @@ class WeisfeilerLemanCounts(CountStep):
         parts = ((run, self._entries(owner, colours)) for run, owner, colours in self._rounds(graphs))
         return self._matrix(len(graphs), parts)
 
-    def _name_runs(self) -> Runs:
+    def name_runs(self) -> Runs:
         if self.n_features is not None:
             return (("wl", check_int("n_features", self.n_features)),)
         check_is_fitted(self, "colours_")
         rounds = [((f"round{i}_", len(known)), f"round{i}_unseen") for i, known in enumerate(self.colours_)]
         return tuple(run for pair in rounds for run in pair)
+
+    def describe(self) -> str:
+        """Name the output in plain words."""
+        reach = {0: "", 1: " and their neighbours"}.get(
+            self.n_iter, f" and all within {self.n_iter} {{edges}} of them"
+        )
+        return f"the kinds of {{nodes}}{reach}"
+
+    def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
+        """Credit the ``columns`` of one ``graph`` to each colour's nodes, and as far around as its round."""
+        colours = next(self._rounds(graph))[2]
+        if self.n_features is None:
+            starts = np.cumsum([0, *(len(known) + 1 for known in self.colours_)])
+            found = np.array(
+                [first + places(known, row) for first, known, row in zip(starts, self.colours_, colours)]
+            )
+        else:
+            found = (colours % np.uint64(self.n_features)).astype(np.int64)
+        return spread(graph, per_node(columns, found))

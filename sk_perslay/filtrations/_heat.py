@@ -13,11 +13,12 @@ from .._core.checks import as_list, check_flag, check_option, check_real
 from .._core.parallel import blas_threads, run_tasks
 from .._core.state import public
 from .._core.step import Step
+from .._graph_tools.adjacency import dense_laplacian
 from .._graph_tools.chunks import Chunk
+from .._graph_tools.limits import skips, warn_of_skipped
 from .._graph_tools.waiting import interruptibly
 from ..containers import Filtrations, Graphs, as_graphs
 from ._chebyshev import Reduced, estimate_work, exceeds, reduce, write_signatures
-from ._limits import skips, warn_of_skipped
 
 _TOLERANCE = 1e-12
 _TASK_WORK = 2e8
@@ -39,18 +40,6 @@ def _series(times: Array) -> Array:
         )
     tail = np.cumsum(series[:, ::-1], axis=1)[:, ::-1].max(0)
     return np.ascontiguousarray(series[:, : max(int((tail > _TOLERANCE).sum()) | 1, 3)])
-
-
-def dense_laplacian(n: int, edges: Array, weights: Array | float = 1.0) -> Array:
-    """Return the normalised Laplacian, which is 0 at an isolated node."""
-    matrix = np.zeros((n, n))
-    matrix[edges[:, 0], edges[:, 1]] = matrix[edges[:, 1], edges[:, 0]] = weights
-    degree = matrix.sum(1)
-    scale = np.where(degree > 0, degree, np.inf) ** -0.5
-    matrix *= -scale
-    matrix *= scale[:, None]
-    np.fill_diagonal(matrix, degree > 0)
-    return matrix
 
 
 @public

@@ -15,11 +15,11 @@ from .._core.step import Step
 from .._graph_tools.adjacency import neighbour_lists
 from .._graph_tools.chunks import Chunk
 from .._graph_tools.columns import has_weights, is_required, read_weights
+from .._graph_tools.limits import skips, warn_of_skipped
 from .._graph_tools.waiting import interruptibly
 from ..containers import Filtrations, Graphs, as_graphs
 from . import _measures
 from ._diffusion import check_steps, diffused
-from ._limits import skips, warn_of_skipped
 
 _TASK_WORK = 5e7
 # What a node or an edge costs in a measure of linear time, in the steps of closeness.

@@ -18,7 +18,6 @@ from ..estimators._kernel import KernelEstimator
 from ..estimators._task import Task
 from ..graph_estimators._covariates import read_table
 from ..graph_estimators._estimators import GraphEstimator
-from ._features import trace_features
 from ._points import share_among_points, trace_points
 from ._sources import Source, sources
 
@@ -191,7 +190,7 @@ def _traced(shares: Attribution, found: list[Source], graph: Graphs) -> Explanat
         groups[source.group] += float(of_channels[source.channels].sum() + columns.credit.sum())
         if not placed[rows].all():
             unplaced[source.name] += float(points[rows][~placed[rows]].sum())
-        if (traced := trace_features(source, columns, graph.n_nodes[0])) is not None:
+        if (traced := source.credit_nodes(columns, graph.n_nodes[0])) is not None:
             nodes += traced
         elif len(columns.credit):
             unplaced[source.name] += float(columns.credit.sum())

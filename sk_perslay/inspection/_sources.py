@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 from sklearn.pipeline import Pipeline
 
+from .._core.arrays import Array
+from .._graph_tools.credit import Columns
 from ..certificates._audit import apply_steps
 from ..compose._union import ChannelUnion, _as_part, _output
-from ..containers import Diagrams
+from ..containers import Diagrams, Filtration, as_graphs
 from ..graph_estimators._covariates import COVARIATES, LINEAR_COVARIATES, CovariateUnion, _encode, read_table
 
 
@@ -27,6 +29,24 @@ class Source(NamedTuple):
     def rows(self, diagrams: Diagrams) -> slice:
         """Return the rows of its points in the diagrams of one sample."""
         return slice(diagrams.offsets[self.channels.start], diagrams.offsets[self.channels.stop])
+
+    def has_nodes(self, n_nodes: int) -> bool:
+        """Whether the step read the sample's nodes. An earlier step may have made another graph of it."""
+        (sample,) = self.X
+        graph = sample.graph if isinstance(sample, Filtration) else as_graphs([sample])[0]
+        return len(graph) == n_nodes
+
+    def credit_nodes(self, columns: Columns, n_nodes: int) -> Array | None:
+        """Return each node's part of the credit of the step's features, or None if they have no nodes.
+
+        What no node accounts for, such as the size or a typical colour that is missing, all share equally.
+        """
+        if not (
+            hasattr(self.step, "credit_nodes") and n_nodes and len(columns.credit) and self.has_nodes(n_nodes)
+        ):
+            return None
+        nodes = self.step.credit_nodes(as_graphs(self.X), columns)
+        return nodes + (columns.credit.sum() - nodes.sum()) / n_nodes
 
 
 def _last_steps(steps: list[Any], X: Any, path: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:

@@ -1,6 +1,6 @@
 """Persistence of the clique complex."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ from .._core.checks import check_int
 from .._core.jit import kernel
 from .._core.state import public
 from .._graph_tools.adjacency import neighbour_lists
+from .._graph_tools.credit import Shape
 from ..containers import Diagrams, as_filtrations
 from ._graph import PersistenceStep
 from ._gudhi import Pairs, ordinary_pairs, through_gudhi
 from ._native import Rules
+from ._shapes import search_shapes
 
 
 @kernel
@@ -114,3 +116,8 @@ class CliquePersistence(PersistenceStep):
             filtrations, self._pair_up, rules, self.n_jobs, "cliques" if self.verbose else None
         )
         return self._diagrams(filtrations, [f"H{d}" for d in range(self.max_dimension + 1)], *arrays)
+
+    def find_shapes(self, X: Any, credit: Array) -> Iterator[tuple[list[int], Shape]]:
+        """Yield the rows of one graph's points with what they stand for, those with most ``credit`` first."""
+        kinds = ["H0", *(f"clique H{dimension + 1}" for dimension in range(self.max_dimension))]
+        return search_shapes(as_filtrations(X), self.transform(X), kinds, credit)

@@ -1,6 +1,7 @@
 """Ordinary and extended persistence of graphs."""
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from .._core.arrays import Array
 from .._core.checks import check_flag, check_option
 from .._core.state import public
 from .._core.step import Step
+from .._graph_tools.credit import Shape
 from ..containers import Diagrams, Filtrations, as_filtrations
 from ._gudhi import Pairs, extended_pairs, ordinary_pairs, through_gudhi
 from ._native import CHANNELS, Rules, check_rules, through_sweeps
+from ._shapes import search_shapes
 
 
 class PersistenceStep(Step):
@@ -24,6 +27,10 @@ class PersistenceStep(Step):
 
     def _starts_from_graphs(self) -> bool:
         return False
+
+    def describe(self) -> str:
+        """Name the output in plain words."""
+        return "the {graph}'s rings and branches"
 
     def _rules(self) -> Rules:
         return check_rules(
@@ -153,3 +160,8 @@ class GraphPersistence(PersistenceStep):
         if self.merge:
             return self._diagrams(filtrations, ["all"], points, nodes, offsets[:: len(kinds)])
         return self._diagrams(filtrations, kinds, points, nodes, offsets)
+
+    def find_shapes(self, X: Any, credit: Array) -> Iterator[tuple[list[int], Shape]]:
+        """Yield the rows of one graph's points with what they stand for, those with most ``credit`` first."""
+        unmerged = copy.copy(self).set_params(merge=False)  # The same points in the same order.
+        return search_shapes(as_filtrations(X), unmerged.transform(X), CHANNELS[self.kind], credit)

@@ -4,10 +4,11 @@ import networkx as nx
 import numpy as np
 import pytest
 from helpers import random_graphs
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import make_pipeline
 
 import sk_perslay as skp
-from sk_perslay.estimators._attribution import Columns
-from sk_perslay.inspection._features import trace_features
+from sk_perslay._graph_tools.credit import Columns
 from sk_perslay.inspection._points import _shapes, trace_points
 from sk_perslay.inspection._sources import sources
 
@@ -80,7 +81,7 @@ def test_a_cycle_is_told_from_the_one_beside_it():
 
 
 def test_a_search_that_costs_too_much_gives_the_nodes_at_the_points_values(monkeypatch):
-    monkeypatch.setattr("sk_perslay.inspection._points._ALLOWANCE", 8)
+    monkeypatch.setattr("sk_perslay.persistence._shapes._ALLOWANCE", 8)
     found = list(shapes_of(nx.cycle_graph(6), [0, 1, 2, 3, 2, 1], skp.GraphPersistence()))
     assert [(shape.kind, shape.nodes.tolist()) for *_, shape in found] == [("other", [0, 3])] * 2
 
@@ -92,7 +93,7 @@ def credit_for(step, graph, column):
     made = union.fit_transform(X)
     credit = (np.array(made.feature_names) == f"x__{column}").astype(float)
     (source,) = sources([union], X, made, made)
-    return trace_features(source, Columns(made.features[0], 0 * credit, credit), len(graph))
+    return source.credit_nodes(Columns(made.features[0], 0 * credit, credit), len(graph))
 
 
 @pytest.mark.parametrize(
@@ -148,3 +149,25 @@ def test_an_eigenvalue_goes_to_its_module():
     np.testing.assert_allclose(
         credit_for(skp.WeightSpectrum(), graph, "negative1"), [0, 0, *[0.25] * 4], atol=1e-12
     )
+
+
+class Hubs(TransformerMixin, BaseEstimator):
+    """A step that the package knows nothing of."""
+
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return np.array([[max(degree for _, degree in graph.to_networkx().degree)] for graph in X])
+
+    def credit_nodes(self, graph, columns):
+        return columns.credit[0] * (np.arange(graph.n_nodes[0]) == np.bincount(graph.edges.ravel()).argmax())
+
+
+def test_a_new_step_credits_its_own_nodes():
+    X = skp.Graphs.from_networkx([nx.star_graph(size) for size in range(2, 20)])
+    model = make_pipeline(skp.ChannelUnion([("hubs", Hubs())]), skp.PerslayKernelRegressor()).fit(
+        X, X.n_edges
+    )
+    why = skp.explain_prediction(model, X[-1])
+    assert why.nodes[0] == pytest.approx(19 - 10.5, abs=0.5) and not why.nodes[1:].any()

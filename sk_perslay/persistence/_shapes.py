@@ -4,40 +4,19 @@ The sweeps break ties by the nodes' numbers. Here only the values count, so the 
 under any numbering. Where several shapes could have made a point, it stands for them all.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.arrays import Array
-from ..containers import Filtrations
+from .._graph_tools.credit import ROUNDING, Edge, Shape
+from ..containers import Diagrams, Filtrations
 
-# Values that differ by less than this share of the largest are one level: they differ by rounding.
-ROUNDING = 1e-9
-
-Edge = tuple[int, int]
-
-
-class Shape(NamedTuple):
-    """Nodes with weights that sum to 1, and the edges of a cycle as sorted pairs of nodes."""
-
-    kind: str
-    nodes: Array
-    weights: Array
-    edges: Array
-
-    @classmethod
-    def of(cls, kind: str, parts: Iterable[Iterable[int]], edges: Iterable[Edge] = ()) -> "Shape":
-        """Weigh the parts equally, and the nodes within each."""
-        total: dict[int, float] = {}
-        for part in map(set, parts):
-            for node in part:
-                total[node] = total.get(node, 0) + 1 / len(part)
-        nodes = sorted(total)
-        weights = np.array([total[node] for node in nodes])
-        pairs = np.array(sorted(edges), int).reshape(-1, 2)
-        return cls(kind, np.array(nodes, int), weights / weights.sum(), pairs)
+# The searches of one step look at this many edges, and those for one point at half of them.
+_ALLOWANCE = 2e6
 
 
 class TooCostly(Exception):
@@ -201,3 +180,47 @@ class Landscape:
     def ties(self, low: int, high: int | None) -> Shape:
         """Return all nodes at the point's levels. This needs no search."""
         return Shape.of("other", (self.at[level] for level in (low, high) if level is not None))
+
+
+class _Bundle(NamedTuple):
+    """The points of one kind between the same two levels. Nothing tells them apart."""
+
+    rows: list[int]
+    landscape: Landscape
+    kind: str
+    low: int
+    high: int | None
+
+
+def _bundles(filtrations: Filtrations, diagrams: Diagrams, kinds: Sequence[str]) -> Iterator[_Bundle]:
+    for index in range(len(filtrations.names)):
+        landscape = Landscape(filtrations, index)
+        endless = len(landscape.starts)
+        for channel, kind in enumerate(kinds, index * len(kinds)):
+            rows = np.arange(*diagrams.offsets[channel : channel + 2])
+            levels = np.where(diagrams.nodes[rows] < 0, endless, landscape.levels_of(diagrams.points[rows]))
+            members = defaultdict(list)
+            for row, (low, high) in zip(rows.tolist(), np.sort(levels).tolist()):
+                members[low, high].append(row)
+            for (low, high), found in sorted(members.items()):
+                yield _Bundle(found, landscape, kind, low, None if high == endless else high)
+
+
+def search_shapes(
+    filtrations: Filtrations, diagrams: Diagrams, kinds: Sequence[str], credit: Array
+) -> Iterator[tuple[list[int], Shape]]:
+    """Search for the strongest points' shapes first. In a large graph the weakest get the tied nodes.
+
+    ``diagrams`` are those of one graph, with a channel of each of the ``kinds`` for each filtration.
+    """
+    left, bundles = _ALLOWANCE, _bundles(filtrations, diagrams, kinds)
+    for rows, landscape, kind, low, high in sorted(
+        bundles, key=lambda bundle: -abs(credit[bundle.rows].sum())
+    ):
+        landscape.allowance = allowed = min(left, _ALLOWANCE / 2)
+        try:
+            shape = landscape.shape(kind, low, high) if left else None
+        except TooCostly:
+            shape = None
+        left -= allowed - max(landscape.allowance, 0)
+        yield rows, shape or landscape.ties(low, high)

@@ -10,8 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.patheffects import withStroke
 
 from ._core.arrays import Array
-from .containers import Graph
-from .containers._molecules import ATOM_LABELS
+from .containers import ATOM_LABELS, Graph
 
 _SCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"), str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 

@@ -10,8 +10,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from ._core.arrays import Array
-from .containers import Graphs
-from .containers._molecules import as_molecule
+from .containers import Graphs, as_molecule
 
 # RDKit's molecules are large, so a partition is read in batches.
 _BATCH = 8192

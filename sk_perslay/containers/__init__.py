@@ -1,20 +1,62 @@
 """Graphs, filtrations and diagrams as flat arrays, and the conversion of all input to them."""
 
+from ._columns import SeenColumns, columns_seen, read_columns
 from ._diagrams import Diagram, Diagrams, as_diagrams
+from ._features import Matrix, Runs, as_matrix, count_names, dense, spelled_out, stacked, storable
+from ._fields import FIELDS, Field
 from ._filtrations import Filtration, Filtrations, as_filtrations
-from ._forms import is_graph
+from ._forms import is_graph, without_loader
 from ._graph_input import as_graphs
-from ._graphs import Graph, Graphs
+from ._graph_step import GraphStep
+from ._graphs import Graph, Graphs, arcs_as_edges
+from ._ragged import Ragged
+from ._reading import UNRECORDED, Reading, reading_of
+from ._seen import Seen, seen_in
+from ._values import NO_VALUE, is_missing, label_text, listed, text_array
+from .readers._assemble import assemble
+from .readers._molecules import ATOM_LABELS, as_molecule, import_rdkit, molecules
 
 __all__ = [
+    "ATOM_LABELS",
+    "FIELDS",
+    "NO_VALUE",
+    "UNRECORDED",
     "Diagram",
     "Diagrams",
+    "Field",
     "Filtration",
     "Filtrations",
     "Graph",
+    "GraphStep",
     "Graphs",
+    "Matrix",
+    "Ragged",
+    "Reading",
+    "Runs",
+    "Seen",
+    "SeenColumns",
+    "arcs_as_edges",
     "as_diagrams",
     "as_filtrations",
     "as_graphs",
+    "as_matrix",
+    "as_molecule",
+    "assemble",
+    "columns_seen",
+    "count_names",
+    "dense",
+    "import_rdkit",
     "is_graph",
+    "is_missing",
+    "label_text",
+    "listed",
+    "molecules",
+    "read_columns",
+    "reading_of",
+    "seen_in",
+    "spelled_out",
+    "stacked",
+    "storable",
+    "text_array",
+    "without_loader",
 ]

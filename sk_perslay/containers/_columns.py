@@ -15,9 +15,7 @@ from ._graphs import Graphs
 from ._one_hot import BLOCK, split_again
 from ._values import join, label_text, names_key, positions_of, text_array
 
-__all__ = ["columns_seen", "label_text", "read_columns"]
-
-Seen = dict[str, Any]
+Seen = SeenColumns = dict[str, Any]
 
 
 def _blocks(graphs: Graphs, field: str) -> list[str]:

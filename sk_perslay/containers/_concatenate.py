@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array, to_offsets
-from ._assemble import EDGE_FIELDS, NODE_FIELDS, Fields
-from ._values import join, names_key, positions_of, warn_unread
+from ._fields import FIELDS, OFFSETS, Field, Fields
+from ._values import join, positions_of, warn_unread
 
 
 def _ids(parts: list[Array]) -> Array:
@@ -15,55 +15,67 @@ def _ids(parts: list[Array]) -> Array:
     return np.concatenate([ids.astype(object) for ids in parts] if mixed else parts)
 
 
-def _field(field: str, parts: dict[int, Any]) -> Fields:
-    """Join one field of the parts that have rows, which are keyed by the number of their first graph."""
-    given = [part for part in parts.values() if getattr(part, field) is not None]
+def _node_ids(part: Any) -> Array:
+    if part.node_ids is not None:
+        return part.node_ids
+    return np.arange(part.node_offsets[-1]) - np.repeat(part.node_offsets[:-1], part.n_nodes)
+
+
+def _field(field: Field, parts: dict[int, Any]) -> Fields:
+    """Join one field of the parts, which are keyed by the number of their first graph."""
+    given = [part for part in parts.values() if getattr(part, field.name) is not None]
     if not given:
         return {}
-    names = next(filter(None, (getattr(part, names_key(field), None) for part in given)), None)
-    what, columns = field.replace("_", " "), []
+    if field.name == "ids":
+        return {"ids": _ids([part.ids for part in given])} if len(given) == len(parts) else {}
+    if field.name == "node_ids":
+        return {"node_ids": _ids([_node_ids(part) for part in parts.values()])}
+    first = next((part for part in given if len(getattr(part, field.name))), given[0])
+    model = getattr(first, field.name)
+    names = next(filter(None, (getattr(part, field.names) for part in given)), None) if field.names else None
+    columns = [model[:0]]
     for index, part in parts.items():
-        values, own = getattr(part, field), getattr(part, names_key(field), None)
-        if values is None or values.shape[1:] != getattr(given[0], field).shape[1:]:
+        if not (n_rows := part.offsets_of(field)[-1]):
+            continue
+        values = getattr(part, field.name)
+        if values is None and field.kind == "parities":
+            values = np.zeros(n_rows, field.dtype)
+        if values is None or values.shape[1:] != model.shape[1:]:
             cause = (
-                f"X[{index}] lacks the {what} that other graphs have, or has another number of them. "
+                f"X[{index}] lacks the {field.words} that other graphs have, or has another number of them. "
                 "Give every graph the same kinds of data."
             )
-            if field in NODE_FIELDS:
+            if field.level == "node":
                 raise ValueError(cause)
-            warn_unread(what, cause)
+            if field.level == "edge":  # The arcs lack it too, and one warning is enough.
+                warn_unread(field.words, cause)
             return {}
-        if names and own and own != names:
-            values = values[:, positions_of(names, own, f"The {what} of X[{index}]", "the first graphs'")]
+        if names and field.names and (own := getattr(part, field.names)) and own != names:
+            subject = f"The {field.words} of X[{index}]"
+            values = values[:, positions_of(names, own, subject, "the first graphs'")]
         columns.append(values)
-    return {field: join(columns, 0), names_key(field): names}
+    return {field.name: join(columns, 0)} | ({field.names: names} if field.names else {})
 
 
 def concatenate(parts: Sequence[Any]) -> Fields:
     """Return the fields of the `Graphs` that holds the graphs of all ``parts``."""
-    n_nodes = np.concatenate([part.n_nodes for part in parts])
-    fields: Fields = {
-        "node_offsets": to_offsets(n_nodes),
-        "edge_offsets": to_offsets(np.concatenate([part.n_edges for part in parts])),
-        "edges": np.concatenate([part.edges for part in parts]),
-        "aligned": all(part.aligned for part in parts) and len(set(n_nodes)) < 2,
-    }
+    numbered = dict(zip(to_offsets([len(part) for part in parts]).tolist(), parts))
+    fields: Fields = {}
+    for setting in ("directed", "fixed_frame"):
+        fields[setting] = getattr(parts[0], setting)
+        for index, part in numbered.items():
+            if getattr(part, setting) != fields[setting]:
+                raise ValueError(
+                    f"X[{index}] was read with {setting}={not fields[setting]} and X[0] with "
+                    f"{setting}={fields[setting]}. Read all graphs alike."
+                )
+    for key in OFFSETS.values():
+        if getattr(parts[0], key) is not None:
+            fields[key] = to_offsets(np.concatenate([np.diff(getattr(part, key)) for part in parts]))
+    sizes = np.unique(np.diff(fields["node_offsets"]))
+    fields["aligned"] = all(part.aligned for part in parts) and len(sizes) < 2
     for key in ("_unread_keys", "_unread_edge_keys"):
         fields[key] = sorted({name for part in parts for name in getattr(part, key)})
-    if all(part.ids is not None for part in parts):
-        fields["ids"] = _ids([part.ids for part in parts])
-    numbered = dict(zip(to_offsets([len(part) for part in parts]).tolist(), parts))
-    with_nodes = {index: part for index, part in numbered.items() if part.node_offsets[-1]}
-    with_edges = {index: part for index, part in numbered.items() if len(part.edges)}
-    if any(part.node_ids is not None for part in with_nodes.values()):
-        fields["node_ids"] = _ids(
-            [
-                np.arange(part.node_offsets[-1]) - np.repeat(part.node_offsets[:-1], part.n_nodes)
-                if part.node_ids is None
-                else part.node_ids
-                for part in with_nodes.values()
-            ]
-        )
-    for field in (*NODE_FIELDS[1:], *EDGE_FIELDS):
-        fields |= _field(field, with_nodes if field in NODE_FIELDS else with_edges)
+    for field in FIELDS:
+        fields |= _field(field, numbered)
     return fields

@@ -5,18 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from ._forms import form, graph_items, is_graph, without_loader  # noqa: F401
+from ._forms import form, graph_items, without_loader
 from ._graphs import Graph, Graphs
-from ._matrices import read_matrices
-from ._molecules import read_molecules
-from ._networkx import read_networkx
-from ._pyg import read_pyg
 from ._ragged import Ragged, Sample
+from ._reading import Reading, conformed
+from .readers._matrices import read_matrices
+from .readers._molecules import read_molecules
+from .readers._networkx import read_networkx
+from .readers._pyg import read_pyg
 
 
-def as_graphs(X: Any, *, weighted: bool = False) -> Graphs:
-    """Convert any supported collection, with all its data. If ``weighted``, it must have weights."""
-    graphs = X if isinstance(X, Graphs) else _convert(without_loader(X), weighted)
+def as_graphs(X: Any, *, weighted: bool = False, like: Reading | None = None) -> Graphs:
+    """Convert any supported collection, with all its data. If ``weighted``, it must have weights.
+
+    ``like`` is `reading_of` the graphs of a fit. Raw input is then read as those were, and `Graphs`
+    that were read otherwise are refused.
+    """
+    graphs = X if isinstance(X, Graphs) else _convert(without_loader(X), weighted, like or {})
+    if like is not None:
+        graphs = conformed(graphs, like)
     if weighted and graphs.edge_weights is None and len(graphs.edges):
         raise ValueError(
             "This step uses edge weights, and the graphs have none. Name them when reading, "
@@ -31,7 +38,7 @@ def _from_items(items: list[Graph]) -> Graphs:
     return parts[0] if len(parts) == 1 else Graphs._concatenate(parts)
 
 
-def _convert(X: Any, weighted: bool) -> Graphs:
+def _convert(X: Any, weighted: bool, like: Reading) -> Graphs:
     items: list[Any] = [X] if isinstance(X, Ragged) else graph_items(X)
     forms = [form(item) for item in items]
     if "RDKit molecule" in forms:  # Its reader lists the rows at which RDKit gave None.
@@ -47,10 +54,13 @@ def _convert(X: Any, weighted: bool) -> Graphs:
                 f"X[{index}] is a {type(item).__name__}, and X[0] a {type(items[0]).__name__}. "
                 "Give all graphs in one form."
             )
+    directed, fixed_frame = like.get("directed", False), like.get("fixed_frame", False)
     if not items or forms[0] == "matrix":
-        return Graphs._checked(read_matrices(items))
-    if forms[0] == "networkx graph":
-        return Graphs._checked(read_networkx(items, need_weights=weighted))
+        return Graphs._checked(read_matrices(items, directed=directed))
     if forms[0] == "item of Graphs":
         return _from_items(items)
-    return Graphs._checked(read_pyg(items, X))
+    if forms[0] == "networkx graph":
+        fields = read_networkx(items, need_weights=weighted)
+    else:
+        fields = read_pyg(items, X, directed=directed)
+    return Graphs._checked(fields | {"fixed_frame": fixed_frame and "positions" in fields})

@@ -9,22 +9,22 @@ import numpy as np
 from .._core.arrays import Array, check_offsets, first_nonfinite, frozen, gather, owner_of, owners
 from .._core.checks import check_flag, check_int
 from .._core.state import public
-from ._assemble import EDGE_FIELDS, NODE_FIELDS
 from ._concatenate import concatenate
+from ._fields import EDGE_FIELD_OF, FIELDS, OFFSETS, Field
 from ._forms import graph_items, without_loader
-from ._matrices import read_matrices
-from ._molecules import read_molecules
-from ._networkx import read_networkx, write_networkx
-from ._pyg import read_pyg
 from ._ragged import Ragged, Sample
-from ._tables import read_tables
-from ._values import names_key
+from .readers._matrices import read_matrices
+from .readers._molecules import read_molecules
+from .readers._networkx import read_networkx, write_networkx
+from .readers._pyg import read_pyg
+from .readers._tables import read_tables
 
 if TYPE_CHECKING:
     import networkx as nx
 
-_NAMED_FIELDS = (*NODE_FIELDS[1:], *EDGE_FIELDS[1:])
-_FLOAT_FIELDS = ("node_attributes", "edge_weights", "edge_attributes")
+
+def _of_whole(name: str, doc: str) -> Any:
+    return property(lambda graph: getattr(graph._whole, name), doc=doc)
 
 
 @public
@@ -52,35 +52,19 @@ class Graph(Sample):
         """The number of edges."""
         return len(self.edges)
 
-    @property
-    def edges(self) -> Array:
-        """Sorted rows ``(u, v)`` with ``u < v``."""
-        return self._whole.edges
-
-    @property
-    def node_labels(self) -> Array | None:
-        """One row of labels per node, if the graph has any."""
-        return self._whole.node_labels
-
-    @property
-    def node_attributes(self) -> Array | None:
-        """One row of numbers per node, if the graph has any."""
-        return self._whole.node_attributes
-
-    @property
-    def edge_labels(self) -> Array | None:
-        """One row of labels per edge, if the graph has any."""
-        return self._whole.edge_labels
-
-    @property
-    def edge_attributes(self) -> Array | None:
-        """One row of numbers per edge, if the graph has any."""
-        return self._whole.edge_attributes
-
-    @property
-    def edge_weights(self) -> Array | None:
-        """One weight per edge, if the graph has any."""
-        return self._whole.edge_weights
+    edges = _of_whole("edges", "Sorted rows ``(u, v)`` with ``u < v``.")
+    node_labels = _of_whole("node_labels", "One row of labels per node, if the graph has any.")
+    node_attributes = _of_whole("node_attributes", "One row of numbers per node, if the graph has any.")
+    positions = _of_whole("positions", "The coordinates of each node, if the graph has any.")
+    roots = _of_whole("roots", "Whether each node is a root, if the graph has any.")
+    edge_labels = _of_whole("edge_labels", "One row of labels per edge, if the graph has any.")
+    edge_attributes = _of_whole("edge_attributes", "One row of numbers per edge, if the graph has any.")
+    edge_weights = _of_whole("edge_weights", "One weight per edge, if the graph has any.")
+    directed = _of_whole("directed", "Whether the edges have directions.")
+    arcs = _of_whole("arcs", "Sorted rows ``(source, target)``, if the graph is directed.")
+    arc_labels = _of_whole("arc_labels", "One row of labels per arc, if the graph has any.")
+    arc_attributes = _of_whole("arc_attributes", "One row of numbers per arc, if the graph has any.")
+    arc_weights = _of_whole("arc_weights", "One weight per arc, if the graph has any.")
 
     def to_networkx(self) -> "nx.Graph":
         """Return the graph as `Graphs.to_networkx` does."""
@@ -99,11 +83,12 @@ class Graph(Sample):
 
 @public
 class Graphs(Ragged):
-    """Simple undirected graphs, in flat read-only arrays.
+    """Simple graphs, in flat read-only arrays.
 
-    Build one with a ``from_`` method or a function of `sk_perslay.datasets`. Both directions
-    and repeats of an edge are one edge. Self-loops are dropped, with one warning. An integer
-    index gives a `Graph`; a slice, a mask or an array of indices gives `Graphs`.
+    Build one with a ``from_`` method or a function of `sk_perslay.datasets`. Repeats of an edge
+    are one edge, and so are its two directions; directed graphs also keep each direction, as an
+    arc. Self-loops are dropped, with one warning. An integer index gives a `Graph`; a slice, a
+    mask or an array of indices gives `Graphs`.
 
     Attributes
     ----------
@@ -122,6 +107,17 @@ class Graphs(Ragged):
         The name of each column, where the source has names. A fitted step finds its columns by them.
     aligned : bool
         Whether node ``i`` is the same thing in every graph.
+    positions : ndarray of shape (n_nodes, 2) or (n_nodes, 3), or None
+    fixed_frame : bool
+        Whether all graphs share the axes and the origin of their positions.
+    roots : ndarray of bool with one entry per node, or None
+    arcs, arc_offsets, arc_weights, arc_labels, arc_attributes : ndarray or None
+        Of directed graphs: sorted rows (source, target) and their data, laid out as those of the
+        edges are. An edge with two arcs holds the mean of their numbers, and the labels of one.
+    chirality, cis_trans : ndarray of -1, 0 and 1 with one entry per node or edge, or None
+        Of molecules: 1 where an atom's neighbours, in the order of their numbers, turn
+        anticlockwise as seen from the first, and where the first neighbours of a double bond's two
+        ends lie on one side of it. -1 is the opposite, and 0 unspecified.
 
     Examples
     --------
@@ -132,12 +128,24 @@ class Graphs(Ragged):
     """
 
     ids: Array | None
+    node_offsets: Array
+    edge_offsets: Array
+    edges: Array
     node_ids: Array | None
     node_labels: Array | None
     node_attributes: Array | None
     edge_weights: Array | None
     edge_labels: Array | None
     edge_attributes: Array | None
+    positions: Array | None
+    roots: Array | None
+    chirality: Array | None
+    cis_trans: Array | None
+    arc_offsets: Array | None
+    arcs: Array | None
+    arc_weights: Array | None
+    arc_labels: Array | None
+    arc_attributes: Array | None
     node_label_names: tuple[str, ...] | None
     node_attribute_names: tuple[str, ...] | None
     edge_label_names: tuple[str, ...] | None
@@ -147,48 +155,63 @@ class Graphs(Ragged):
         raise TypeError("Build Graphs with Graphs.from_networkx, from_smiles or another from_ method.")
 
     def _assign(self, **fields: Any) -> None:
-        self.node_offsets = frozen(fields["node_offsets"], np.int64)
-        self.edge_offsets = frozen(fields["edge_offsets"], np.int64)
-        self.edges = frozen(fields["edges"], np.int32)
-        for name in ("ids", *NODE_FIELDS, *EDGE_FIELDS):
-            value = fields.get(name)
-            dtype = np.float64 if name in _FLOAT_FIELDS else None
-            setattr(self, name, None if value is None else frozen(value, dtype))
-        for name in _NAMED_FIELDS:
-            names = fields.get(names_key(name))
-            setattr(self, names_key(name), tuple(names) if names and fields.get(name) is not None else None)
+        for key in OFFSETS.values():
+            setattr(self, key, None if fields.get(key) is None else frozen(fields[key], np.int64))
+        for field in FIELDS:
+            values = fields.get(field.name)
+            setattr(self, field.name, None if values is None else frozen(values, field.dtype))
+            if field.names and field.level != "arc":
+                names = fields.get(field.names)
+                setattr(self, field.names, tuple(names) if names and values is not None else None)
         self.aligned = bool(fields.get("aligned", False))
+        self.fixed_frame = bool(fields.get("fixed_frame", False))
         self._unread_keys = tuple(fields.get("_unread_keys", ()))
         self._unread_edge_keys = tuple(fields.get("_unread_edge_keys", ()))
 
+    def held_fields(self) -> list[tuple[Field, Array]]:
+        """Return each array that these graphs hold, after a record of its name, level and kind."""
+        return [
+            (field, getattr(self, field.name)) for field in FIELDS if getattr(self, field.name) is not None
+        ]
+
+    def offsets_of(self, field: Field) -> Array:
+        """Return where each graph's rows of a field start, and where the last graph's end."""
+        return np.arange(len(self) + 1) if field.level == "graph" else getattr(self, OFFSETS[field.level])
+
     def _validate(self) -> None:
-        n_nodes = int(self.node_offsets[-1])
-        check_offsets("node_offsets", self.node_offsets, n_nodes)
-        check_offsets("edge_offsets", self.edge_offsets, len(self.edges))
-        if len(self.node_offsets) != len(self.edge_offsets) or self.edges.shape[1:] != (2,):
-            raise ValueError("The node and edge arrays describe different graphs.")
-        low, high = self.edges.T
-        if ((low < 0) | (low >= high) | (high >= self.n_nodes[owners(self.edge_offsets)])).any():
-            raise ValueError("An edge is a loop, is reversed, or names a node outside its graph.")
-        for names, offsets in ((NODE_FIELDS, self.node_offsets), (EDGE_FIELDS, self.edge_offsets)):
-            for name in names:
-                value = getattr(self, name)
-                if value is not None and len(value) != offsets[-1]:
-                    raise ValueError(f"{name} has {len(value)} rows where {offsets[-1]} are needed.")
-                if (
-                    value is not None
-                    and name in _FLOAT_FIELDS
-                    and (row := first_nonfinite(value)) is not None
-                ):
-                    raise ValueError(
-                        f"{self._name(owner_of(offsets, row))} has NaN or an infinity in its "
-                        f"{name.replace('_', ' ')}. Replace it with a finite number."
-                    )
-        for name in _NAMED_FIELDS:
-            if (columns := getattr(self, names_key(name))) and len(columns) != getattr(self, name).shape[1]:
-                raise ValueError(f"The names {columns} do not fit the columns of {name}.")
+        for key in OFFSETS.values():
+            if (offsets := getattr(self, key)) is not None:
+                check_offsets(key, offsets, int(offsets[-1]))
+                if len(offsets) != len(self.node_offsets):
+                    raise ValueError("The node and edge arrays describe different graphs.")
+        for field, values in self.held_fields():
+            self._check_field(field, values)
+        if self.fixed_frame and self.positions is None and self.node_offsets[-1]:
+            raise ValueError("fixed_frame=True concerns positions, and the graphs have none. Name them.")
         if self.aligned and len(set(self.n_nodes)) > 1:
             raise ValueError("Aligned graphs must all have the same number of nodes.")
+
+    def _check_field(self, field: Field, values: Array) -> None:
+        offsets = self.offsets_of(field)
+        if len(values) != offsets[-1]:
+            raise ValueError(f"{field.name} has {len(values)} rows where {offsets[-1]} are needed.")
+        if field.kind == "ends":
+            first, second = values.T
+            wrong = first >= second if field.level == "edge" else first == second
+            if wrong.any() or ((values < 0) | (values >= self.n_nodes[owners(offsets), None])).any():
+                raise ValueError("An edge is a loop, is reversed, or names a node outside its graph.")
+        if field.kind == "positions" and values.shape[1:] not in ((2,), (3,)):
+            raise ValueError(
+                f"Positions have 2 or 3 coordinates, and these have the shape {values.shape}. "
+                "Read other numbers as node attributes."
+            )
+        if field.dtype is np.float64 and (row := first_nonfinite(values)) is not None:
+            raise ValueError(
+                f"{self._name(owner_of(offsets, row))} has NaN or an infinity in its {field.words}. "
+                "Replace it with a finite number."
+            )
+        if field.names and (names := getattr(self, field.names)) and len(names) != values.shape[1]:
+            raise ValueError(f"The names {names} do not fit the columns of {field.name}.")
 
     def _name(self, index: int) -> str:
         return f"X[{index}]" if self.ids is None else f"X[{index}] (graph {self.ids.tolist()[index]!r})"
@@ -197,15 +220,11 @@ class Graphs(Ragged):
         return len(self.node_offsets) - 1
 
     def _take(self, rows: Array) -> Self:
-        node_rows, node_offsets = gather(self.node_offsets, rows)
-        edge_rows, edge_offsets = gather(self.edge_offsets, rows)
-        fields = {"node_offsets": node_offsets, "edge_offsets": edge_offsets}
-        for names, index in (
-            (("ids",), rows),
-            (NODE_FIELDS, node_rows),
-            (("edges", *EDGE_FIELDS), edge_rows),
-        ):
-            fields.update({n: getattr(self, n).take(index, 0) for n in names if getattr(self, n) is not None})
+        taken, fields = {"graph": rows}, {}
+        for level, key in OFFSETS.items():
+            if (offsets := getattr(self, key)) is not None:
+                taken[level], fields[key] = gather(offsets, rows)
+        fields |= {field.name: values.take(taken[field.level], 0) for field, values in self.held_fields()}
         return self._replace(**fields)
 
     @classmethod
@@ -234,10 +253,16 @@ class Graphs(Ragged):
         """The number of edges of each graph."""
         return self.edge_offsets[1:] - self.edge_offsets[:-1]
 
+    @property
+    def directed(self) -> bool:
+        """Whether the edges have directions, which ``arcs`` gives."""
+        return self.arcs is not None
+
     def __repr__(self) -> str:
-        held = [name for name in (*NODE_FIELDS[1:], *EDGE_FIELDS) if getattr(self, name) is not None]
         sizes = [f"{len(self)} graphs", f"{self.node_offsets[-1]} nodes", f"{len(self.edges)} edges"]
-        held += ["aligned"] * self.aligned
+        data = [field for field, _ in self.held_fields() if field.kind not in ("ids", "ends")]
+        held = [field.name for field in data if field.level != "arc"]
+        held += [setting for setting in ("directed", "aligned", "fixed_frame") if getattr(self, setting)]
         if unread := [*self._unread_keys, *self._unread_edge_keys]:
             held.append(f"not read: {unread}")
         return f"Graphs({', '.join(sizes + held)})"
@@ -252,8 +277,10 @@ class Graphs(Ragged):
         weight: Hashable | None = None,
         edge_label: Any = "label",
         edge_attributes: Any = "attributes",
+        positions: Any = "positions",
+        fixed_frame: bool = False,
     ) -> "Graphs":
-        """Read undirected networkx graphs or multigraphs, with any node ids.
+        """Read networkx graphs or multigraphs, with any node ids. A ``DiGraph`` is read as directed.
 
         The default keys may be absent. Other keys become the names of the columns.
 
@@ -270,6 +297,11 @@ class Graphs(Ragged):
         edge_label, edge_attributes : key, list of keys or None
             As for nodes. Under the default keys, data that only some edges have gives a warning
             and is not read.
+        positions : key, list of keys or None
+            Where a node keeps its 2 or 3 coordinates, such as "pos" or ``["x", "y"]``.
+        fixed_frame : bool
+            All graphs share their axes and origin, as in an atlas or an image, so the coordinates
+            themselves are read too. Otherwise turning, shifting or mirroring a graph changes nothing.
         """
         fields = read_networkx(
             graph_items(graphs),
@@ -279,22 +311,23 @@ class Graphs(Ragged):
             edge_weights=weight,
             edge_labels=edge_label,
             edge_attributes=edge_attributes,
+            positions=positions,
         )
-        return cls._checked(fields)
+        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
 
     def to_networkx(self) -> "list[nx.Graph]":
-        """Return the graphs with their node ids.
+        """Return the graphs with their node ids, as ``DiGraph`` if they are directed.
 
-        Nodes and edges keep their data under the keys "label", "attributes" and "weight".
+        Their data is under the keys "label", "attributes", "positions", "root" and "weight".
         """
-        return write_networkx(self)
+        return write_networkx(arcs_as_edges(self) if self.directed else self, self.directed)
 
     @classmethod
-    def from_adjacency(cls, matrices: Any, *, aligned: bool = False) -> "Graphs":
-        """Read symmetric matrices. An entry other than 0, of either sign, is an edge and its weight.
+    def from_adjacency(cls, matrices: Any, *, aligned: bool = False, directed: bool = False) -> "Graphs":
+        """Read square matrices. An entry other than 0, of either sign, is an edge and its weight.
 
-        The two directions may differ by rounding; the upper triangle is kept. A diagonal of ones,
-        as in a correlation matrix, is passed over. Any other gives the warning about self-loops.
+        A diagonal of ones, as in a correlation matrix, is passed over. Any other gives the warning
+        about self-loops.
 
         Parameters
         ----------
@@ -303,16 +336,20 @@ class Graphs(Ragged):
         aligned : bool
             Node ``i`` is the same thing in every graph, as a region of a brain atlas is. Its
             label is then its position.
+        directed : bool
+            The entry ``[u, v]`` is an arc from ``u`` to ``v``. Otherwise a matrix must be symmetric
+            up to rounding, and its upper triangle is kept.
 
         Examples
         --------
         >>> Graphs.from_adjacency([[[1, -0.5], [-0.5, 1]]], aligned=True).edge_weights.tolist()
         [-0.5]
         """
-        return cls._checked(read_matrices(graph_items(matrices), check_flag("aligned", aligned)))
+        aligned, directed = check_flag("aligned", aligned), check_flag("directed", directed)
+        return cls._checked(read_matrices(graph_items(matrices), aligned, directed))
 
     @classmethod
-    def from_pyg(cls, dataset: Any, *, one_hot_labels: int | None = 0) -> "Graphs":
+    def from_pyg(cls, dataset: Any, *, one_hot_labels: int | None = 0, directed: bool = False) -> "Graphs":
         """Read graphs of PyTorch Geometric, or the graph dicts of the Open Graph Benchmark.
 
         Integer ``x`` and ``edge_attr`` hold labels, and floating ones attributes, except for
@@ -328,10 +365,13 @@ class Graphs(Ragged):
             Read this many last columns of ``x`` as one or more one-hot node labels. With 0 they
             are those that a ``TUDataset`` declares, or else all of a floating ``x`` that is
             one-hot as a whole; likewise for ``edge_attr``. None keeps all floats as attributes.
+        directed : bool
+            An edge runs from the first row of ``edge_index`` to the second. Otherwise every edge
+            must be there in both directions.
         """
         n_hot = None if one_hot_labels is None else check_int("one_hot_labels", one_hot_labels, 0)
         dataset = without_loader(dataset)
-        return cls._checked(read_pyg(graph_items(dataset), dataset, n_hot))
+        return cls._checked(read_pyg(graph_items(dataset), dataset, n_hot, check_flag("directed", directed)))
 
     @classmethod
     def from_rdkit(cls, molecules: Any) -> "Graphs":
@@ -379,6 +419,9 @@ class Graphs(Ragged):
         edge_label: Any = None,
         edge_attributes: Any = None,
         ids: Any = None,
+        directed: bool | None = None,
+        positions: Any = None,
+        fixed_frame: bool = False,
     ) -> "Graphs":
         """Read graphs from a table with one row per edge.
 
@@ -408,9 +451,27 @@ class Graphs(Ragged):
         ids : sequence, optional
             Every graph id, in the order wanted. By default they are sorted. An id without rows
             gives an empty graph and a warning.
+        directed : bool, optional
+            True reads each row as an arc from ``source`` to ``target``, and False as an edge without
+            a direction. By default the graphs are undirected, but a table in which only some edges
+            come both ways is an error.
+        positions : list of 2 or 3 column names, optional
+            The coordinates in ``nodes``.
+        fixed_frame : bool
+            As in `from_networkx`.
         """
-        node_keys = {"node_labels": node_label, "node_attributes": node_attributes}
+        node_keys = {"node_labels": node_label, "node_attributes": node_attributes, "positions": positions}
         edge_keys = {"edge_weights": weight, "edge_labels": edge_label, "edge_attributes": edge_attributes}
-        return cls._checked(
-            read_tables(edges, nodes, (graph, source, target, node), node_keys, edge_keys, ids)
-        )
+        directed = None if directed is None else check_flag("directed", directed)
+        fields = read_tables(edges, nodes, (graph, source, target, node), node_keys, edge_keys, ids, directed)
+        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
+
+
+def arcs_as_edges(graphs: Graphs) -> Graphs:
+    """Return directed graphs with their arcs in the place of their edges, for code that walks over edges.
+
+    The rows of ``edges`` are then (source, target), so the result must not reach a user or a
+    persistence kernel. Columns that a step saw on the edges are found on it in the same way.
+    """
+    moved = {edge: getattr(graphs, arc) for arc, edge in EDGE_FIELD_OF.items()}
+    return graphs._replace(**moved, **dict.fromkeys(EDGE_FIELD_OF))

@@ -172,12 +172,14 @@ def read_field(
         if weights.shape[1] != 1:
             raise ValueError(f"{name(0)} has {weights.shape[1]} weights. Read them as edge_attributes.")
         return {field: weights[:, 0]}
-    parts, names = [], []
+    parts, names, what = [], [], field.rpartition("_")[2]
     for key in keys if isinstance(keys, list) else [keys]:
         values = values_of(key)
-        part = label_array(values, name) if "labels" in field else number_array(values, "attributes", name)
+        part = label_array(values, name) if what == "labels" else number_array(values, what, name)
         parts.append(part)
         names += [str(key)] if part.shape[1] == 1 else [f"{key}[{j}]" for j in range(part.shape[1])]
+    if field == "positions":
+        return {field: join(parts, 1)}
     return {field: join(parts, 1), names_key(field): None if keys in ("label", "attributes") else names}
 
 

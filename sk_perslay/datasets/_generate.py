@@ -8,8 +8,7 @@ from sklearn.utils import check_random_state
 from .._core.arrays import Array, owners, to_offsets
 from .._core.checks import check_int, check_real
 from .._core.jit import kernel
-from ..containers import Graphs
-from ..containers._assemble import assemble
+from ..containers import Graphs, assemble
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array
-from ..containers._molecules import import_rdkit, molecules
+from ..containers import import_rdkit, molecules
 
 
 def scaffold_groups(smiles: Any) -> Array:

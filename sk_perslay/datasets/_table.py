@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from .._core.arrays import Array, first_nonfinite
-from ..containers._values import NO_VALUE, text_array
+from ..containers import NO_VALUE, text_array
 from ._files import SKIPPABLE
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)

@@ -11,8 +11,7 @@ from sklearn.utils import Bunch
 
 from .._core.arrays import Array, to_offsets
 from .._core.checks import check_int, check_option
-from ..containers import Graphs
-from ..containers._assemble import assemble
+from ..containers import Graphs, assemble
 from ._files import SKIPPABLE, read_files
 from ._table import Table
 

@@ -5,18 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, owner_of, to_offsets
-from ._assemble import Fields, assemble
-from ._values import Namer, id_array, read_field, warn_unread
+from ..._core.arrays import Array, owner_of, to_offsets
+from .._fields import Fields
+from .._values import Namer, id_array, read_field, warn_unread
+from ._assemble import assemble
 
 # The argument that names each field's key, and the key under which a plain list is read.
 _KEYS = {
     "node_labels": ("node_label", "label"),
     "node_attributes": ("node_attributes", "attributes"),
+    "positions": ("positions", "positions"),
     "edge_labels": ("edge_label", "label"),
     "edge_attributes": ("edge_attributes", "attributes"),
     "edge_weights": ("weight", "weight"),
 }
+
+
+def _level(field: str) -> str:
+    return "edge" if field.startswith("edge") else "node"
 
 
 def _walk(graphs: list[Any]) -> tuple[list[Any], list[Any], list[int], list[int], list[Any]]:
@@ -27,9 +33,10 @@ def _walk(graphs: list[Any]) -> tuple[list[Any], list[Any], list[int], list[int]
     for index, graph in enumerate(graphs):
         if not isinstance(graph, nx.Graph):
             raise TypeError(f"X[{index}] is a {type(graph).__name__}, not a networkx graph.")
-        if graph.is_directed():
+        if (directed := graph.is_directed()) != graphs[0].is_directed():
             raise ValueError(
-                f"X[{index}] is directed. Pass graph.to_undirected() if direction does not matter."
+                f"X[{index}] is a {type(graph).__name__} and X[0] a {type(graphs[0]).__name__}. Make all "
+                "graphs directed, as graph.to_directed() does, or none."
             )
         number = {node: position for position, node in enumerate(graph)}
         before, parallel = len(edge_data), graph.is_multigraph()
@@ -37,7 +44,7 @@ def _walk(graphs: list[Any]) -> tuple[list[Any], list[Any], list[int], list[int]
         for u, neighbours in graph.adjacency():
             low = number[u]
             for v, found in neighbours.items():
-                if low > (high := number[v]):
+                if low > (high := number[v]) and not directed:
                     continue
                 if parallel:
                     ends += (low, high) * len(found)
@@ -58,7 +65,7 @@ def _read(field: str, key: Any, data: list[Any], name: Namer) -> Fields:
         except KeyError:
             row = next(row for row, found in enumerate(data) if part not in found)
             raise ValueError(
-                f"{name(row)} has no {part!r}. Give every {field[:4]} one, or ignore it with "
+                f"{name(row)} has no {part!r}. Give every {_level(field)} one, or ignore it with "
                 f"Graphs.from_networkx(graphs, {_KEYS[field][0]}=None)."
             ) from None
 
@@ -77,10 +84,12 @@ def _read_all(
         try:
             fields |= _read(field, key, data, name)
         except ValueError as error:
-            if key != _KEYS[field][1] or field in needed or field.startswith("node"):
+            if key != _KEYS[field][1] or field in needed or _level(field) == "node":
                 raise
             warn_unread(field.replace("_", " "), error)
-    chosen = any(key != _KEYS[field][1] for field, key in keys.items() if field != "edge_weights")
+    chosen = any(
+        key != _KEYS[field][1] for field, key in keys.items() if field not in ("edge_weights", "positions")
+    )
     if chosen or keys.get("edge_weights") not in (None, "weight"):
         return fields, []
     return fields, sorted(map(str, present - set(keys.values())))
@@ -102,8 +111,11 @@ def read_networkx(graphs: list[Any], need_weights: bool, **given: Any) -> Fields
         return f"The edge {tuple(ids[end] for end in offsets[index] + pairs[row])} of X[{index}]"
 
     needed = {"edge_weights"} if need_weights else set()
-    on_nodes, on_edges = ({f: key for f, key in keys.items() if f.startswith(p)} for p in ("node", "edge"))
+    on_nodes, on_edges = ({f: key for f, key in keys.items() if _level(f) == p} for p in ("node", "edge"))
     nodes, unread = _read_all(on_nodes, node_data, node_name, needed)
+    if node_data and all(isinstance(found.get("root"), bool) for found in node_data):
+        nodes["roots"] = np.array([found["root"] for found in node_data])
+        unread = [key for key in unread if key != "root"]
     edges, unread_edge_keys = _read_all(on_edges, edge_data, edge_name, needed)
     if (
         keys["node_labels"] == "label"
@@ -127,6 +139,7 @@ def read_networkx(graphs: list[Any], need_weights: bool, **given: Any) -> Fields
         edge_graph,
         pairs,
         need_weights,
+        directed=any(graph.is_directed() for graph in graphs[:1]),
         node_ids=None if numbered else node_ids,
         _unread_keys=unread,
         _unread_edge_keys=unread_edge_keys,
@@ -134,28 +147,39 @@ def read_networkx(graphs: list[Any], need_weights: bool, **given: Any) -> Fields
     )
 
 
-def _records(n_rows: int, labels: Array | None, attributes: Array | None, weights: Array | None) -> list[Any]:
+def _records(n_rows: int, **arrays: Array | None) -> list[dict[str, Any]]:
+    """Return a dict for each row, with the entries of the arrays that are there."""
     columns: dict[str, Any] = {}
-    if labels is not None:
-        columns["label"] = [row[0] if len(row) == 1 else tuple(row) for row in labels.tolist()]
-    if attributes is not None:
-        columns["attributes"] = attributes.copy()
-    if weights is not None:
-        columns["weight"] = weights.tolist()
+    for key, values in arrays.items():
+        if values is not None and key == "label":
+            columns[key] = [row[0] if len(row) == 1 else tuple(row) for row in values.tolist()]
+        elif values is not None:
+            columns[key] = values.copy() if values.ndim == 2 else values.tolist()
     return [{key: column[row] for key, column in columns.items()} for row in range(n_rows)]
 
 
-def write_networkx(graphs: Any) -> list[Any]:
+def write_networkx(graphs: Any, directed: bool) -> list[Any]:
     import networkx as nx
 
-    node_data = _records(graphs.node_offsets[-1], graphs.node_labels, graphs.node_attributes, None)
-    edge_data = _records(len(graphs.edges), graphs.edge_labels, graphs.edge_attributes, graphs.edge_weights)
+    node_data = _records(
+        graphs.node_offsets[-1],
+        label=graphs.node_labels,
+        attributes=graphs.node_attributes,
+        positions=graphs.positions,
+        root=graphs.roots,
+    )
+    edge_data = _records(
+        len(graphs.edges),
+        label=graphs.edge_labels,
+        attributes=graphs.edge_attributes,
+        weight=graphs.edge_weights,
+    )
     result = []
     for index in range(len(graphs)):
         nodes = slice(*graphs.node_offsets[index : index + 2])
         edges = slice(*graphs.edge_offsets[index : index + 2])
         ids = range(nodes.stop - nodes.start) if graphs.node_ids is None else graphs.node_ids[nodes].tolist()
-        graph = nx.Graph()
+        graph = nx.DiGraph() if directed else nx.Graph()
         graph.add_nodes_from(zip(ids, node_data[nodes]))
         pairs = graphs.edges[edges].tolist()
         graph.add_edges_from((ids[u], ids[v], data) for (u, v), data in zip(pairs, edge_data[edges]))

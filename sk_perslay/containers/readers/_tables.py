@@ -9,8 +9,10 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._assemble import Fields, assemble
-from ._values import NO_VALUE, id_array, is_missing, label_text, listed, plain, read_field
+from ..._core.arrays import Array, to_offsets
+from .._fields import Fields
+from .._values import NO_VALUE, id_array, is_missing, label_text, listed, plain, read_field
+from ._assemble import assemble
 
 # These may be names. Among numbers they are not.
 _NO_NUMBER = {"na", "nan", "null", "none", "<na>", "?", "-"}
@@ -151,16 +153,37 @@ def _number_nodes(
     return n_nodes, number
 
 
+def _check_no_direction(starts: Array, pairs: Array, table: _Table) -> None:
+    """Refuse a table in which only some edges come both ways. ``starts`` sets its graphs' nodes apart."""
+    source, target = (pairs + starts[:, None]).T
+    size = max(source.max(initial=0), target.max(initial=0)) + 1
+    one_way = ~np.isin(source * size + target, target * size + source)
+    if one_way.any() and (two_way := ~one_way & (source != target)).any():
+        raise ValueError(
+            f"{table.name(int(two_way.argmax()))} also comes the other way round, and "
+            f"{table.name(int(one_way.argmax())).lower()} does not, so the graphs look directed. Pass "
+            "directed=True, or directed=False if direction means nothing."
+        )
+
+
 def read_tables(
-    edges: Any, nodes: Any, keys: tuple[Any, ...], node_keys: Fields, edge_keys: Fields, ids: Any
+    edges: Any,
+    nodes: Any,
+    keys: tuple[Any, ...],
+    node_keys: Fields,
+    edge_keys: Fields,
+    ids: Any,
+    directed: bool | None,
 ) -> Fields:
     graph, source, target, node = keys
     edges = _Table(edges, "edge", graph)
-    undecided = node_keys == {"node_labels": "label", "node_attributes": None}
+    undecided = node_keys["node_labels"] == "label" and node_keys["node_attributes"] is None
     if nodes is not None:
         nodes = _Table(nodes, "node", graph)
-    elif not undecided and any(key is not None for key in node_keys.values()):
-        raise ValueError("node_label and node_attributes name columns of the node table. Pass nodes=.")
+    elif any(key not in (None, "label") for key in node_keys.values()):
+        raise ValueError(
+            "node_label, node_attributes and positions name columns of the node table. Pass nodes=."
+        )
     wanted = [] if ids is None else [plain(value) for value in listed(ids)]
     edge_graph, node_graph, wanted = _unify([edges.ids(graph), nodes.ids(graph) if nodes else [], wanted])
     sources, targets, listing = _unify(
@@ -198,5 +221,8 @@ def read_tables(
     by_graph = np.argsort([order[member[0]] for member in members], kind="stable")
     for field in fields.keys() & {"node_ids", *node_keys}:
         fields[field] = fields[field][by_graph]
-    owners = np.array([order[owner] for owner in edge_graph])
-    return assemble(n_nodes, owners, np.array(ends), ids=id_array(list(order)), **fields)
+    owners = np.array([order[owner] for owner in edge_graph], dtype=np.int64)
+    pairs = np.array(ends, dtype=np.int64).reshape(-1, 2)
+    if directed is None:
+        _check_no_direction(to_offsets(n_nodes)[owners], pairs, edges)
+    return assemble(n_nodes, owners, pairs, directed=bool(directed), ids=id_array(list(order)), **fields)

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.arrays import Array
-from ._assemble import Fields, assemble_parts, differ
-from ._values import as_numpy
+from ..._core.arrays import Array
+from .._fields import Fields
+from .._values import as_numpy
+from ._assemble import assemble_parts, differ
 
 
 def _square(index: int, matrix: Any) -> Any:
@@ -50,16 +51,19 @@ def _pairs(matrix: Any) -> tuple[Array, Array, Array, Array]:
     return keys // n, keys % n, both[0], both[1]
 
 
-def _entries(index: int, matrix: Any) -> tuple[Array, Array]:
-    """Return the edges of a matrix that is symmetric up to rounding, and their weights."""
+def _entries(index: int, matrix: Any, directed: bool) -> tuple[Array, Array]:
+    """Return the arcs of a matrix, or the edges of one that is symmetric up to rounding, and their weights."""
     row, column, upper, lower = _pairs(matrix)
     if not (np.isfinite(upper).all() and np.isfinite(lower).all()):
         raise ValueError(f"X[{index}] holds NaN or an infinity. Use 0 where there is no edge.")
-    if len(wrong := np.flatnonzero(differ(upper, lower, np.zeros_like(row)))):
+    if directed:
+        row, column, upper = np.append(row, column), np.append(column, row), np.append(upper, lower)
+    elif len(wrong := np.flatnonzero(differ(upper, lower, np.zeros_like(row)))):
         u, v, first = row[wrong[0]], column[wrong[0]], wrong[0]
         raise ValueError(
             f"X[{index}] is not symmetric: [{u}, {v}] is {upper[first]} and [{v}, {u}] is {lower[first]}. "
-            "If direction does not matter, pass (A + A.T) / 2, or A + A.T if A holds each edge once."
+            "For directed graphs, use Graphs.from_adjacency(X, directed=True). If direction does not "
+            "matter, pass (A + A.T) / 2, or A + A.T if A holds each edge once."
         )
     diagonal = matrix.diagonal()
     # The ones on the diagonal of a correlation matrix say nothing. Any other entry is a loop to report.
@@ -68,7 +72,7 @@ def _entries(index: int, matrix: Any) -> tuple[Array, Array]:
     return ends, np.concatenate([upper[upper != 0], diagonal[loops]])
 
 
-def read_matrices(items: list[Any], aligned: bool = False) -> Fields:
+def read_matrices(items: list[Any], aligned: bool = False, directed: bool = False) -> Fields:
     n_nodes, ends, weights = [], [], [np.empty(0)]
     for index, item in enumerate(items):
         matrix = _square(index, item)
@@ -78,10 +82,15 @@ def read_matrices(items: list[Any], aligned: bool = False) -> Fields:
                 f"X[{index}] has {n_nodes[-1]} nodes and X[0] has {n_nodes[0]}, but aligned graphs share "
                 "their nodes. Give an absent node a row and a column of zeros."
             )
-        edges, values = _entries(index, matrix)
+        edges, values = _entries(index, matrix, directed)
         ends.append(edges)
         weights.append(values)
     labels = np.tile(np.arange(max(n_nodes, default=0)), len(items))[:, None] if aligned else None
     return assemble_parts(
-        n_nodes, ends, edge_weights=np.concatenate(weights), node_labels=labels, aligned=aligned
+        n_nodes,
+        ends,
+        edge_weights=np.concatenate(weights),
+        node_labels=labels,
+        aligned=aligned,
+        directed=directed,
     )

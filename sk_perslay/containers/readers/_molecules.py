@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array
-from ._assemble import Fields, assemble
-from ._ragged import as_samples
-from ._values import is_missing, listed
+from ..._core.arrays import Array
+from .._fields import Fields
+from .._ragged import as_samples
+from .._values import is_missing, listed
+from ._assemble import assemble
 
 ATOM_LABELS = ("element", "hydrogens", "charge", "ring", "aromatic")
 ATOM_ATTRIBUTES = (

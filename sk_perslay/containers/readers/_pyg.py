@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, owner_of, to_offsets
-from ._assemble import Fields, assemble_parts
-from ._forms import form
-from ._one_hot import find_blocks, split_blocks
-from ._values import as_numpy, join, label_array, names_key, warn_unread
+from ..._core.arrays import Array, owner_of, to_offsets
+from .._fields import Fields
+from .._forms import form
+from .._one_hot import find_blocks, split_blocks
+from .._values import as_numpy, join, label_array, names_key, warn_unread
+from ._assemble import assemble_parts
 
 Store = dict[str, Any]
 
@@ -44,7 +45,7 @@ def _matrix_edges(store: Store, matrix: Any) -> None:
         matrix = matrix.toarray() if hasattr(matrix, "toarray") else as_numpy(matrix)
         ends = np.nonzero(matrix.any(axis=tuple(range(2, matrix.ndim))))
         values = matrix[ends]
-    store["edge_index"] = np.stack([as_numpy(end) for end in ends])
+    store["edge_index"] = np.stack([as_numpy(end) for end in ends])[:: -1 if "adj_t" in store else 1]
     if values is not None and (values.ndim > 1 or (values != 1).any()):
         store.setdefault("edge_attr" if values.ndim > 1 else "edge_weight", values)
     store["num_nodes"] = n_nodes = matrix.size(0) if callable(matrix.size) else len(matrix)
@@ -55,7 +56,7 @@ def _matrix_edges(store: Store, matrix: Any) -> None:
         store.update({key: store[key][:kept] for key in ("x", "pos") if key in store})
 
 
-def _store(index: int, item: Any) -> Store:
+def _store(index: int, item: Any, directed: bool) -> Store:
     """Return what one graph holds, with ``num_nodes``, and ``edge_index`` as rows of checked pairs."""
     if form(item) != "graph dict" and not hasattr(item, "num_nodes"):
         raise TypeError(f"X[{index}] is a {type(item).__name__}, not a graph of PyTorch Geometric.")
@@ -86,8 +87,11 @@ def _store(index: int, item: Any) -> Store:
     if pairs.size and (pairs.min() < 0 or pairs.max() >= n_nodes):
         raise ValueError(f"X[{index}].edge_index names a node outside its {n_nodes}. Fix num_nodes.")
     ends = pairs.T.astype(np.int64)
-    if not np.array_equal(np.unique(ends @ [n_nodes, 1]), np.unique(ends @ [1, n_nodes])):
-        raise ValueError(f"X[{index}] is directed. Apply ToUndirected if direction does not matter.")
+    if not directed and not np.array_equal(np.unique(ends @ [n_nodes, 1]), np.unique(ends @ [1, n_nodes])):
+        raise ValueError(
+            f"X[{index}] is directed, or lists its edges one way only. Use Graphs.from_pyg(X, directed=True), "
+            "or apply ToUndirected if direction does not matter."
+        )
     elsewhere = [key for key in store if key in ("face", "src") or "edge_index" in key or "adj" in key]
     if "edge_index" not in store and elsewhere:
         warnings.warn(
@@ -185,8 +189,10 @@ def _fitting(stores: list[Store], key: str, sizes: list[int]) -> int:
     return sum(size > 0 and shape[:1] == (size,) for shape, size in zip(shapes, sizes))
 
 
-def read_pyg(items: list[Any], dataset: Any, one_hot_labels: int | None = 0) -> Fields:
-    stores = [_store(index, item) for index, item in enumerate(items)]
+def read_pyg(
+    items: list[Any], dataset: Any, one_hot_labels: int | None = 0, directed: bool = False
+) -> Fields:
+    stores = [_store(index, item, directed) for index, item in enumerate(items)]
     n_nodes, ends = [store["num_nodes"] for store in stores], [store["edge_index"] for store in stores]
     n_edges = [len(part) for part in ends]
     present = set().union(*stores)
@@ -214,6 +220,7 @@ def read_pyg(items: list[Any], dataset: Any, one_hot_labels: int | None = 0) -> 
         n_nodes,
         ends,
         need_weights=weight == "edge_weight",
+        directed=directed,
         edge_weights=None if weights is None else weights[:, 0],
         _unread_keys=sorted(unread - on_edges),
         _unread_edge_keys=sorted(unread & on_edges),

@@ -1,0 +1,48 @@
+"""The base of the steps that take graphs."""
+
+from typing import Any, Self
+
+from .._core.step import Step
+from ._graph_input import as_graphs
+from ._graphs import Graphs
+from ._reading import UNRECORDED, Reading, reading_of
+
+
+class GraphStep(Step):
+    """A step that reads later graphs as it read those of its fit, and refuses any that were read otherwise.
+
+    A ``fit`` of its own starts with `_fit_graphs`, and ``transform`` with `_graphs`.
+    """
+
+    _reading: Reading | None = None
+
+    def _fit_graphs(self, X: Any, *, weighted: bool = False) -> Graphs:
+        """Convert the training graphs, and record how they were read."""
+        graphs = as_graphs(X, weighted=weighted)
+        self._reading = reading_of(graphs)
+        return graphs
+
+    def _graphs(self, X: Any, *, weighted: bool = False) -> Graphs:
+        """Convert graphs as those of fit were, if there was a fit."""
+        return as_graphs(X, weighted=weighted, like=self._reading)
+
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return super()._migrated(state, version) | {"_reading": dict(UNRECORDED)}
+
+    def _dependence(self) -> str | None:
+        return None if type(self).fit is GraphStep.fit else super()._dependence()
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the arguments, and record how the graphs were read. This step learns nothing else."""
+        self._check_params()
+        self._fit_graphs(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """Fit to ``X``, and transform it."""
+        return super().fit_transform(as_graphs(X) if self._takes_converted() else X, y, **fit_params)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = type(self).fit is not GraphStep.fit
+        return tags

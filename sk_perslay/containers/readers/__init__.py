@@ -1,0 +1,1 @@
+"""One module for each source of graphs. Each gives the fields of `Graphs`, through `assemble`."""

@@ -5,12 +5,12 @@ from ._diagrams import Diagram, Diagrams, as_diagrams
 from ._features import Matrix, Runs, as_matrix, count_names, dense, spelled_out, stacked, storable
 from ._fields import FIELDS, Field
 from ._filtrations import Filtration, Filtrations, as_filtrations
-from ._forms import is_graph, without_loader
+from ._forms import is_graph, shape_advice, without_loader
 from ._graph_input import as_graphs
 from ._graph_step import GraphStep
 from ._graphs import Graph, Graphs, arcs_as_edges
 from ._ragged import Ragged
-from ._reading import UNRECORDED, Reading, reading_of
+from ._reading import UNRECORDED, Reading, reading_in, reading_of
 from ._seen import Seen, seen_in
 from ._values import NO_VALUE, is_missing, label_text, listed, text_array
 from .readers._assemble import assemble
@@ -52,8 +52,10 @@ __all__ = [
     "listed",
     "molecules",
     "read_columns",
+    "reading_in",
     "reading_of",
     "seen_in",
+    "shape_advice",
     "spelled_out",
     "stacked",
     "storable",

@@ -15,7 +15,8 @@ from ._graphs import Graphs
 from ._one_hot import BLOCK, split_again
 from ._values import join, label_text, names_key, positions_of, text_array
 
-Seen = SeenColumns = dict[str, Any]
+SeenColumns = dict[str, Any]
+Seen = SeenColumns
 
 
 def _blocks(graphs: Graphs, field: str) -> list[str]:
@@ -76,8 +77,39 @@ def columns_seen(graphs: Graphs, field: str, *, required: bool = False) -> Seen:
     return {"width": width, "names": list(names) if names else None, "blocks": blocks, "kinds": kinds}
 
 
+def _with_pos(graphs: Graphs) -> Graphs:
+    """Return the graphs with their positions among the attributes, where formats 1 and 2 kept PyG's pos."""
+    assert graphs.positions is not None
+    held = [] if graphs.node_attributes is None else [graphs.node_attributes]
+    names = [*(graphs.node_attribute_names or ()), *(f"pos[{j}]" for j in range(graphs.positions.shape[1]))]
+    return graphs._replace(node_attributes=np.hstack([*held, graphs.positions]), node_attribute_names=names)
+
+
+def _advice(graphs: Graphs, field: str, seen: Seen) -> str:
+    """Say why graphs may lack a field that those in fit had."""
+    labels = field.endswith("labels")
+    others = getattr(graphs, f"{field[:4]}_{'attribute' if labels else 'label'}_names") or ()
+    if name := next(
+        (name for name in seen["names"] or () if name in others and name.startswith(("x[", "edge_attr["))),
+        None,
+    ):
+        key = name.partition("[")[0]
+        then, now, cast = ("integers", "floats", "long") if labels else ("floats", "integers", "float")
+        return (
+            f" In fit {key} held {then}, and now it holds {now}. Integers are read as labels and floats as "
+            f"attributes, so pass {key}.{cast}()."
+        )
+    if field == "node_labels" and seen["names"] is None and graphs.edge_weights is not None:
+        return " If the model was fitted on aligned networks, use Graphs.from_adjacency(X, aligned=True)."
+    return ""
+
+
 def _select(graphs: Graphs, field: str, seen: Seen) -> Array:
     what, width = field.replace("_", " "), seen["width"]
+    if graphs.positions is not None and "pos[0]" in set(seen["names"] or ()) - set(
+        graphs.node_attribute_names or ()
+    ):
+        graphs = _with_pos(graphs)
     values, names = getattr(graphs, field), getattr(graphs, names_key(field))
     own = _blocks(graphs, field)
     if seen["names"] is None:
@@ -93,10 +125,15 @@ def _select(graphs: Graphs, field: str, seen: Seen) -> Array:
     if names and seen["names"]:
         if list(names) == seen["names"]:
             return values
+        if advice := _advice(graphs, field, seen):
+            raise ValueError(f"The {what} are {list(names)}, and those in fit were {seen['names']}.{advice}")
         return values[:, positions_of(seen["names"], names, f"The {what}", "those in fit")]
     if values is None or values.shape[1] != width:
         found = 0 if values is None else values.shape[1]
-        raise ValueError(f"The graphs have {found} column(s) of {what}, and those in fit had {width}.")
+        raise ValueError(
+            f"The graphs have {found} column(s) of {what}, and those in fit had {width}."
+            + _advice(graphs, field, seen)
+        )
     return values
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.arrays import Array, to_offsets
 from ._fields import FIELDS, OFFSETS, Field, Fields
+from ._regions import regions_of, with_regions
 from ._values import join, positions_of, warn_unread
 
 
@@ -74,6 +75,11 @@ def concatenate(parts: Sequence[Any]) -> Fields:
             fields[key] = to_offsets(np.concatenate([np.diff(getattr(part, key)) for part in parts]))
     sizes = np.unique(np.diff(fields["node_offsets"]))
     fields["aligned"] = all(part.aligned for part in parts) and len(sizes) < 2
+    if fields["aligned"]:
+        known = regions_of(parts[0])
+        numbered = {
+            index: with_regions(part, known, f"X[{index}]", "X[0]") for index, part in numbered.items()
+        }
     for key in ("_unread_keys", "_unread_edge_keys"):
         fields[key] = sorted({name for part in parts for name in getattr(part, key)})
     for field in FIELDS:

@@ -1,5 +1,6 @@
 """Recognise the form in which a user passes graphs."""
 
+import math
 import sys
 import warnings
 from collections.abc import Mapping
@@ -75,17 +76,37 @@ def without_loader(X: Any) -> Any:
     return list(X)
 
 
+def shape_advice(shape: tuple[int, ...]) -> str:
+    """Say what an array may be that came in the place of a graph, or of the graphs."""
+    if len(shape) not in (1, 2) or shape[:-1] == shape[-1:]:
+        return ""
+    if len(shape) == 2 and shape[1] in (2, 3):
+        return " If the rows are the points of a cloud, read the clouds with Graphs.from_points."
+    size = (1 + math.isqrt(1 + 8 * shape[-1])) // 2
+    if size < 4 or size * (size - 1) != 2 * shape[-1]:
+        return ""
+    return (
+        f" {shape[-1]} values may be the vectorised triangle of a matrix of {size} regions, or of {size - 1} "
+        "with its diagonal. Make each row square, as scipy.spatial.distance.squareform does for the first, "
+        "and use Graphs.from_adjacency(matrices, aligned=True)."
+    )
+
+
 def graph_items(X: Any) -> list[Any]:
     """Return the graphs of a collection, one item each."""
     if _is_column(X):
         X = np.asarray(X)[:, 0]
     if hasattr(X, "columns"):
-        raise TypeError("X is a table. Pass its column of graphs, or read edges with Graphs.from_edge_table.")
+        raise TypeError(
+            "X is a table. Pass its column of graphs, or read edges with Graphs.from_edge_table."
+            + shape_advice(getattr(X, "shape", ()))
+        )
     if hasattr(type(X), "to_data_list"):
         X = [X]
     elif is_graph(X):
         raise TypeError(
             f"X is a single {form(X)}, not a collection of graphs. Wrap one graph in a list: [X]."
+            + (shape_advice(X.shape) if form(X) == "matrix" else "")
         )
     items = [X] if _is_a(X, "torch_geometric.data", "Data") else as_samples(without_loader(X), "graph")
     return [graph for item in items for graph in _unbatched(item)]

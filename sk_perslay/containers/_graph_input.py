@@ -15,7 +15,9 @@ from .readers._networkx import read_networkx
 from .readers._pyg import read_pyg
 
 
-def as_graphs(X: Any, *, weighted: bool = False, like: Reading | None = None) -> Graphs:
+def as_graphs(
+    X: Any, *, weighted: bool = False, like: Reading | None = None, n_jobs: int | None = None
+) -> Graphs:
     """Convert any supported collection, with all its data. If ``weighted``, it must have weights.
 
     ``like`` is `reading_of` the graphs of a fit. Raw input is then read as those were, and `Graphs`
@@ -25,11 +27,21 @@ def as_graphs(X: Any, *, weighted: bool = False, like: Reading | None = None) ->
     if like is not None:
         graphs = conformed(graphs, like)
     if weighted and graphs.edge_weights is None and len(graphs.edges):
-        raise ValueError(
-            "This step uses edge weights, and the graphs have none. Name them when reading, "
-            "as in Graphs.from_networkx(graphs, weight='weight')."
-        )
+        raise ValueError(f"This step uses edge weights, and the graphs have none. {_weight_advice(graphs)}")
     return graphs
+
+
+def _weight_advice(graphs: Graphs) -> str:
+    names = (graphs.edge_attribute_names or ()) + (graphs.edge_label_names or ())
+    if any(name.startswith("edge_attr[") for name in names):
+        return (
+            "PyG's edge_attr is read as attributes or labels. If it holds the weights, set "
+            "data.edge_weight = data.edge_attr.view(-1)."
+        )
+    unread = (
+        f"The edges have data under {list(graphs._unread_edge_keys)}. " if graphs._unread_edge_keys else ""
+    )
+    return f"{unread}Name the weights when reading, as in Graphs.from_networkx(graphs, weight='weight')."
 
 
 def _from_items(items: list[Graph]) -> Graphs:
@@ -54,13 +66,12 @@ def _convert(X: Any, weighted: bool, like: Reading) -> Graphs:
                 f"X[{index}] is a {type(item).__name__}, and X[0] a {type(items[0]).__name__}. "
                 "Give all graphs in one form."
             )
-    directed, fixed_frame = like.get("directed", False), like.get("fixed_frame", False)
     if not items or forms[0] == "matrix":
-        return Graphs._checked(read_matrices(items, directed=directed))
+        return Graphs._checked(read_matrices(items))
     if forms[0] == "item of Graphs":
         return _from_items(items)
     if forms[0] == "networkx graph":
         fields = read_networkx(items, need_weights=weighted)
     else:
-        fields = read_pyg(items, X, directed=directed)
-    return Graphs._checked(fields | {"fixed_frame": fixed_frame and "positions" in fields})
+        fields = read_pyg(items, X, refuse_cells=like.get("recorded", True))
+    return Graphs._checked(fields | {"fixed_frame": like.get("fixed_frame") and "positions" in fields})

@@ -274,9 +274,10 @@ class Graphs(Ragged):
         *,
         node_label: Any = "label",
         node_attributes: Any = "attributes",
-        weight: Hashable | None = None,
+        weight: Hashable | None = "auto",
         edge_label: Any = "label",
         edge_attributes: Any = "attributes",
+        directed: bool | None = None,
         positions: Any = "positions",
         fixed_frame: bool = False,
     ) -> "Graphs":
@@ -292,11 +293,15 @@ class Graphs(Ragged):
             Where a node keeps its category: an integer, a string or a tuple of these.
         node_attributes : key, list of keys or None
             Where a node keeps a number or a vector.
-        weight : key or None
-            Where an edge keeps its weight. Parallel edges must agree on it.
+        weight : key, "auto" or None
+            Where an edge keeps its weight. Parallel edges must agree on it, and 0 means no edge.
+            "auto" reads "weight" if the edges have it.
         edge_label, edge_attributes : key, list of keys or None
             As for nodes. Under the default keys, data that only some edges have gives a warning
             and is not read.
+        directed : bool, optional
+            By default the class of the graphs decides. False drops the direction; the two ways of
+            an edge must then agree on the weight.
         positions : key, list of keys or None
             Where a node keeps its 2 or 3 coordinates, such as "pos" or ``["x", "y"]``.
         fixed_frame : bool
@@ -305,10 +310,11 @@ class Graphs(Ragged):
         """
         fields = read_networkx(
             graph_items(graphs),
-            need_weights=weight is not None,
+            need_weights=weight not in (None, "auto"),
+            directed=None if directed is None else check_flag("directed", directed),
             node_labels=node_label,
             node_attributes=node_attributes,
-            edge_weights=weight,
+            edge_weights="weight" if weight == "auto" else weight,
             edge_labels=edge_label,
             edge_attributes=edge_attributes,
             positions=positions,
@@ -332,10 +338,10 @@ class Graphs(Ragged):
         Parameters
         ----------
         matrices : sequence of dense or sparse matrices, or array of shape (n_graphs, n, n)
-            One per sample.
+            One per sample. A masked entry is no edge, and a data frame's columns name the nodes.
         aligned : bool
-            Node ``i`` is the same thing in every graph, as a region of a brain atlas is. Its
-            label is then its position.
+            All graphs have the same nodes, such as the regions of a brain atlas. Nodes with names
+            are matched by them, here and by a fitted model. A node's label is its position.
         directed : bool
             The entry ``[u, v]`` is an arc from ``u`` to ``v``. Otherwise a matrix must be symmetric
             up to rounding, and its upper triangle is kept.
@@ -349,12 +355,19 @@ class Graphs(Ragged):
         return cls._checked(read_matrices(graph_items(matrices), aligned, directed))
 
     @classmethod
-    def from_pyg(cls, dataset: Any, *, one_hot_labels: int | None = 0, directed: bool = False) -> "Graphs":
+    def from_pyg(
+        cls,
+        dataset: Any,
+        *,
+        one_hot_labels: int | None = 0,
+        directed: bool = False,
+        fixed_frame: bool = False,
+    ) -> "Graphs":
         """Read graphs of PyTorch Geometric, or the graph dicts of the Open Graph Benchmark.
 
         Integer ``x`` and ``edge_attr`` hold labels, and floating ones attributes, except for
         one-hot columns. ``z``, ``label``, ``node_type``, ``edge_type`` and ``edge_label`` are
-        labels, ``pos`` is attributes, and ``edge_weight`` the weight. The edges are in
+        labels, ``pos`` is positions, and ``edge_weight`` the weight. The edges are in
         ``edge_index``, ``adj_t`` or ``adj``.
 
         Parameters
@@ -368,10 +381,13 @@ class Graphs(Ragged):
         directed : bool
             An edge runs from the first row of ``edge_index`` to the second. Otherwise every edge
             must be there in both directions.
+        fixed_frame : bool
+            As in `from_networkx`.
         """
         n_hot = None if one_hot_labels is None else check_int("one_hot_labels", one_hot_labels, 0)
         dataset = without_loader(dataset)
-        return cls._checked(read_pyg(graph_items(dataset), dataset, n_hot, check_flag("directed", directed)))
+        fields = read_pyg(graph_items(dataset), dataset, n_hot, check_flag("directed", directed))
+        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
 
     @classmethod
     def from_rdkit(cls, molecules: Any) -> "Graphs":

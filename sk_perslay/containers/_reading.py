@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 from ._graphs import Graphs
+from ._regions import regions_of, with_regions
 
 # Builtins only, since fitted steps store it.
 Reading = dict[str, Any]
@@ -19,14 +20,24 @@ def reading_of(graphs: Graphs) -> Reading:
         "directed": graphs.directed,
         "dimensions": 0 if graphs.positions is None else int(graphs.positions.shape[1]),
         "fixed_frame": graphs.fixed_frame,
+        "regions": regions_of(graphs),
     }
+
+
+def reading_in(model: Any) -> Reading | None:
+    """Return the record of the step at which graphs enter a fitted model, if it has one."""
+    while model is not None and getattr(model, "_reading", None) is None:
+        inner = (getattr(model, name, None) for name in ("pipeline_", "best_estimator_", "estimator_"))
+        steps = [step for _, step in getattr(model, "steps", ()) if step not in (None, "passthrough")]
+        model = next((part for part in (*steps, *inner) if part is not None), None)
+    return getattr(model, "_reading", None)
 
 
 def _check_direction(graphs: Graphs, like: Reading) -> None:
     if graphs.directed and not like["directed"]:
         raise ValueError(
             "These graphs are directed, and those in fit were not. Fit on directed graphs, or drop the "
-            "direction of these, as graph.to_undirected() and directed=False do."
+            "direction of these, as from_networkx(graphs, directed=False) does."
         )
     if like["directed"] and not graphs.directed:
         raise ValueError(
@@ -59,4 +70,4 @@ def conformed(graphs: Graphs, like: Reading) -> Graphs:
     if len(graphs):
         _check_direction(graphs, like)
         _check_positions(graphs, like)
-    return graphs
+    return with_regions(graphs, like.get("regions"), "X", "the model")

@@ -24,7 +24,7 @@ _DECIMAL = re.compile(r"[+-]?(0|[1-9]\d{0,99})(\.\d+([eE][+-]?\d{1,2})?|[eE]\+\d
 def is_missing(value: Any) -> bool:
     """Whether a value is None, NaN, NaT or pandas' NA."""
     try:
-        return value is None or bool(value != value)
+        return value is None or value is np.ma.masked or bool(value != value)
     except TypeError:
         return True
     except ValueError:  # An array.
@@ -48,7 +48,9 @@ def label_text(label: Any) -> str:
 
 
 def as_numpy(value: Any) -> Array:
-    """Return a torch tensor, or anything else, as an array."""
+    """Return a torch tensor, or anything else, as an array. What a mask hides becomes NaN."""
+    if np.ma.is_masked(value):
+        return value.astype(np.float64).filled(np.nan)
     return value.detach().cpu().to_dense().numpy() if hasattr(value, "detach") else np.asarray(value)
 
 
@@ -109,7 +111,8 @@ def label_array(values: Sequence[Any], name: Namer) -> Array:
 def number_array(values: Sequence[Any], what: str, name: Namer) -> Array:
     """Return one row of finite floats per value."""
     try:
-        numbers = np.array(values, dtype=np.float64)
+        masked = np.ma.MaskedArray in set(map(type, values))
+        numbers = np.array([*map(as_numpy, values)] if masked else values, dtype=np.float64)
         if numbers.ndim <= 2 and np.isfinite(numbers).all():
             return numbers if numbers.ndim == 2 else numbers[:, None]
     except (TypeError, ValueError, OverflowError, RuntimeError):

@@ -14,9 +14,19 @@ from tqdm.auto import tqdm
 from .._core.arrays import Array
 from .._core.state import public
 from ..compose import ChannelUnion
-from ..containers import Diagrams, Graphs, as_graphs, is_graph
-from ..containers._features import stacked
-from ..containers._values import is_missing, label_text, listed
+from ..containers import (
+    Diagrams,
+    Graphs,
+    Reading,
+    as_graphs,
+    is_graph,
+    is_missing,
+    label_text,
+    listed,
+    reading_of,
+    shape_advice,
+    stacked,
+)
 
 COVARIATES, LINEAR_COVARIATES = "covariates", "linear_covariates"
 _MOST_CATEGORIES = 64
@@ -56,8 +66,11 @@ def _read_column(name: str, column: Any) -> Array:
     return numbers
 
 
-def read_table(X: Any) -> Table:
-    """Read any collection of graphs, or a data frame or array of objects with one column of them."""
+def read_table(X: Any, like: Reading | None = None, n_jobs: int | None = None) -> Table:
+    """Read any collection of graphs, or a data frame or array of objects with one column of them.
+
+    ``like`` and ``n_jobs`` are those of `as_graphs`.
+    """
     if isinstance(X, Table):
         return X
     if hasattr(X, "columns"):
@@ -67,17 +80,17 @@ def read_table(X: Any) -> Table:
     elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object:
         columns = {f"x{place}": column for place, column in enumerate(X.T)}
     else:
-        return Table(as_graphs(X), {})
+        return Table(as_graphs(X, like=like, n_jobs=n_jobs), {})
     of_graphs = [name for name, column in columns.items() if any(map(is_graph, listed(column)))]
     if not len(X):
         raise ValueError("X has no samples. Pass at least one graph.")
     if len(of_graphs) != 1:
         raise TypeError(
-            f"X needs exactly one column of graphs, and has {of_graphs or 'none'} among {list(columns)}. "
-            "Add one as in X.assign(graph=Graphs.from_smiles(X['smiles'])), or read a table of edges "
-            "with Graphs.from_edge_table."
+            f"X needs exactly one column of graphs, and has {of_graphs or 'none'} among "
+            f"{list(columns)[:20]}. Add one as in X.assign(graph=Graphs.from_smiles(X['smiles'])), or read "
+            f"a table of edges with Graphs.from_edge_table.{shape_advice(X.shape)}"
         )
-    graphs = as_graphs(listed(columns.pop(of_graphs[0])))
+    graphs = as_graphs(listed(columns.pop(of_graphs[0])), like=like, n_jobs=n_jobs)
     return Table(graphs, {name: _read_column(name, column) for name, column in columns.items()})
 
 
@@ -134,6 +147,7 @@ class CovariateUnion(ChannelUnion):
     """
 
     warn_ignored_edges = False
+    _reading: Reading | None = None
 
     def __init__(self, transformer_list: Sequence[tuple[str, Any]], *, verbose: bool = False) -> None:
         self.transformer_list = transformer_list
@@ -143,8 +157,9 @@ class CovariateUnion(ChannelUnion):
         return False
 
     def _apply(self, transformers: Any, X: Any, y: Any, fit: bool) -> Diagrams:
-        table = read_table(X)
+        table = read_table(X, None if fit else self._reading)
         if fit:
+            self._reading = reading_of(table.graphs)
             self.covariates_ = {name: _learn_column(name, column) for name, column in table.columns.items()}
         if table.columns.keys() != self.covariates_.keys():
             raise ValueError(

@@ -154,7 +154,8 @@ def test_a_plain_list_gives_its_edge_data_and_irregular_data_is_no_error():
     graphs = as_graphs([graph])
     assert graphs.edge_weights.tolist() == [-2] and graphs.edge_labels.tolist() == [["a"]]
     assert graphs.edge_attributes.tolist() == [[1, 2]]
-    assert "not read: ['weight']" in repr(skp.Graphs.from_networkx([graph]))
+    assert skp.Graphs.from_networkx([graph]).edge_weights.tolist() == [-2]
+    assert skp.Graphs.from_networkx([graph], weight=None).edge_weights is None
     for edges, message in [
         ([(0, 1, {"weight": 1}), (1, 2)], r"weights were not read. The edge \(1, 2\) of X\[0\] has no"),
         ([(0, 1, {"weight": "heavy"})], "weights were not read.*'heavy'"),

@@ -86,8 +86,12 @@ def test_all_usual_keys_are_read_under_their_names():
     graphs = as_graphs([item])
     assert graphs.node_label_names == ("z", "label")
     assert graphs.node_labels.tolist() == [["6", "a"], ["8", "b"], ["1", "a"]]
-    assert graphs.node_attribute_names == ("x[0]", "pos[0]", "pos[1]")
-    assert graphs.node_attributes.tolist() == [[0.5, 0, 1], [1.5, 2, 3], [2.5, 4, 5]]
+    assert graphs.node_attribute_names == ("x[0]",) and graphs.node_attributes.tolist() == [
+        [0.5],
+        [1.5],
+        [2.5],
+    ]
+    assert graphs.positions.tolist() == [[0, 1], [2, 3], [4, 5]]
     assert graphs.edge_attributes.tolist() == [[4], [0.25]] and graphs.edge_labels.tolist() == [[0], [1]]
 
 
@@ -105,7 +109,7 @@ def test_the_keys_that_pyg_takes_over_from_networkx():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ({"pos": torch.full((3, 2), torch.nan)}, r"'pos' were not read. X\[0\].pos has NaN"),
+        ({"pos": torch.full((3, 5), torch.nan)}, r"'pos' were not read. X\[0\].pos has NaN"),
         ({"label": torch.tensor([1])}, r"'label' were not read. X\[0\].label needs 3 rows"),
         ({"edge_attr": torch.ones(2)}, r"'edge_attr' were not read. X\[0\].edge_attr needs 4 rows"),
         ({"edge_attr": torch.tensor([1.0, -1, 2, -2])}, "different edge attributes. The first is kept"),

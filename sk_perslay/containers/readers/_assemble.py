@@ -1,7 +1,7 @@
 """The one place where raw edges from any source become the flat arrays of simple graphs."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ..._core.arrays import Array, owners, to_offsets
 from ..._core.hashing import hash_rows
 from .._fields import EDGE_FIELD_OF, FIELDS, Fields
-from .._values import warn_unread
+from .._values import as_numpy, warn_unread
 
 _ON_EDGES = [field for field in FIELDS if field.level == "edge" and field.kind != "ends"]
 _SINGLE, _DOUBLE = 4e-6, 1e-12
@@ -82,7 +82,7 @@ def assemble(
     """Return the fields of `Graphs`, from edges in any order, numbered within their graph.
 
     Each runs from its first end to its second if ``directed``. Repeats of an edge with different
-    weights are an error, or without ``need_weights`` a warning.
+    weights are an error, or without ``need_weights`` a warning. A weight of 0 is no edge.
     """
     node_offsets = to_offsets(n_nodes)
     edge_graph = np.asarray(edge_graph, dtype=np.int64)
@@ -95,17 +95,15 @@ def assemble(
         return f"X[{index}]" if ids is None else f"graph {ids.tolist()[index]!r}"
 
     loops = ends[:, 0] == ends[:, 1]
-    if loops.any():
-        warnings.warn(
-            f"Dropped {loops.sum()} self-loop(s), the first in {name(loops.argmax())}.", stacklevel=2
-        )
+    weights = fields.get("edge_weights")
+    if len(real := np.flatnonzero(loops if weights is None else loops & (weights != 0))):
+        warnings.warn(f"Dropped {len(real)} self-loop(s), the first in {name(real[0])}.", stacklevel=2)
     order, repeat = _sort_pairs(node_offsets, edge_graph, ends)
     rows, repeat = order[~loops[order]], repeat[~loops[order]]
     kept, earlier, later = rows[~repeat], rows[np.roll(repeat, -1)], rows[repeat]
     for field in _ON_EDGES:
         if (values := fields.get(field.name)) is None:
             continue
-        fields[field.name] = values[kept]
         if not len(wrong := _conflicts(values, earlier, later, edge_graph)):
             continue
         a, b = earlier[wrong[0]], later[wrong[0]]
@@ -121,13 +119,46 @@ def assemble(
         if need_weights:
             raise ValueError(cause)
         warn_unread("edge weights", cause)
-        fields[field.name] = None
+        fields[field.name] = weights = None
+    if weights is not None and len(zeros := kept[weights[kept] == 0]):
+        warnings.warn(
+            f"Dropped {len(zeros)} edge(s) of weight 0, the first in {name(zeros[0])}: as in a matrix, 0 "
+            "means no edge. If it is a measurement, read the numbers as edge attributes, with "
+            "weight=None and edge_attributes=.",
+            stacklevel=2,
+        )
+        kept = kept[weights[kept] != 0]
+    fields |= {
+        field.name: fields[field.name][kept] for field in _ON_EDGES if fields.get(field.name) is not None
+    }
     fields |= {
         "node_offsets": node_offsets,
         "edge_offsets": to_offsets(np.bincount(edge_graph[kept], minlength=len(node_offsets) - 1)),
         "edges": ends[kept],
     }
     return _with_edges_of_arcs(fields) if directed else fields
+
+
+def _is_box(value: Any) -> bool:
+    """Whether this is a matrix of cell vectors, or three lengths with or without three angles."""
+    box = np.squeeze(as_numpy(getattr(value, "matrix", value)))
+    if box.dtype.kind == "f" and box.shape in ((3,), (6,), (9,)):
+        return bool(box.any())
+    return box.dtype.kind in "fi" and box.shape in ((2, 2), (3, 3)) and bool(box.any())
+
+
+def refuse_periodic(subject: str, data: Mapping[Any, Any]) -> None:
+    """Raise if what a graph with positions holds as a whole describes a periodic cell."""
+    if data.get("pbc") is not None:
+        key = "pbc" if as_numpy(data["pbc"]).any() else None
+    else:
+        key = next((key for key in ("cell", "lattice", "box") if key in data and _is_box(data[key])), None)
+    if key:
+        raise ValueError(
+            f"{subject} has a periodic cell, under {key!r}. Distances across its boundary are not read, so "
+            "periodic structures are not supported. To treat the points as a finite cluster, delete "
+            "the cell and pbc."
+        )
 
 
 def assemble_parts(n_nodes: Any, ends: Sequence[Array], **fields: Any) -> Fields:

@@ -7,14 +7,16 @@ import scipy.sparse as sp
 
 from ..._core.arrays import Array
 from .._fields import Fields
-from .._values import as_numpy
+from .._forms import shape_advice
+from .._regions import is_numbered, places_among
+from .._values import as_numpy, id_array, label_text
 from ._assemble import assemble_parts, differ
 
 
 def _square(index: int, matrix: Any) -> Any:
     if not sp.issparse(matrix):
         try:
-            matrix = as_numpy(matrix)
+            matrix = as_numpy(matrix.filled(0) if np.ma.isMaskedArray(matrix) else matrix)
         except ValueError:
             raise ValueError(
                 f"X[{index}] has rows of unequal length. An adjacency matrix is square."
@@ -29,9 +31,41 @@ def _square(index: int, matrix: Any) -> Any:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"X[{index}] has the shape {matrix.shape}, but an adjacency matrix is square. "
-            "Pass a list with one matrix per graph."
+            f"Pass a list with one matrix per graph.{shape_advice(matrix.shape)}"
         )
     return matrix
+
+
+def _named(index: int, item: Any) -> tuple[Any, list[Any]]:
+    """Return a matrix and the names of its nodes. The rows of a data frame are put in its columns' order."""
+    if not hasattr(item, "columns"):
+        matrix = _square(index, item)
+        return matrix, list(range(matrix.shape[0]))
+    names, values = list(getattr(item, "column_names", item.columns)), np.asarray(item)
+    if values.dtype == object:  # Of pandas' nullable types, or with the names in a column.
+        try:
+            values = values.astype(np.float64)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"X[{index}] holds text or missing values. Put the names of the rows in the index, as "
+                "index_col=0 does, and use 0 where there is no edge."
+            ) from None
+    matrix = _square(index, values)
+    columns, rows = [*map(label_text, names)], [*map(label_text, getattr(item, "index", names))]
+    if rows != columns and len(set(columns)) == len(columns) and set(rows) & set(columns):
+        places = places_among(columns, rows, f"The index of X[{index}]", "its header")
+        matrix = matrix[np.argsort(places)]
+    return matrix, names
+
+
+def _region_names(index: int, names: list[Any]) -> list[str]:
+    texts = [str(name) if type(name) is int else label_text(name) for name in names]
+    if len(set(texts)) < len(texts):
+        twice = next(text for text in texts if texts.count(text) > 1)
+        raise ValueError(
+            f"X[{index}] has several regions called {twice!r}. Give each a name of its own, or pass arrays."
+        )
+    return texts
 
 
 def _pairs(matrix: Any) -> tuple[Array, Array, Array, Array]:
@@ -52,7 +86,7 @@ def _pairs(matrix: Any) -> tuple[Array, Array, Array, Array]:
 
 
 def _entries(index: int, matrix: Any, directed: bool) -> tuple[Array, Array]:
-    """Return the arcs of a matrix, or the edges of one that is symmetric up to rounding, and their weights."""
+    """Return the arcs of a matrix, or the edges of a symmetric one, and their weights."""
     row, column, upper, lower = _pairs(matrix)
     if not (np.isfinite(upper).all() and np.isfinite(lower).all()):
         raise ValueError(f"X[{index}] holds NaN or an infinity. Use 0 where there is no edge.")
@@ -73,24 +107,33 @@ def _entries(index: int, matrix: Any, directed: bool) -> tuple[Array, Array]:
 
 
 def read_matrices(items: list[Any], aligned: bool = False, directed: bool = False) -> Fields:
-    n_nodes, ends, weights = [], [], [np.empty(0)]
+    n_nodes, ends, weights, ids = [], [], [np.empty(0)], []
+    regions: list[str] = []
     for index, item in enumerate(items):
-        matrix = _square(index, item)
-        n_nodes.append(matrix.shape[0])
-        if aligned and n_nodes[-1] != n_nodes[0]:
-            raise ValueError(
-                f"X[{index}] has {n_nodes[-1]} nodes and X[0] has {n_nodes[0]}, but aligned graphs share "
-                "their nodes. Give an absent node a row and a column of zeros."
-            )
+        matrix, names = _named(index, item)
         edges, values = _entries(index, matrix, directed)
+        if aligned and not index:
+            regions, first_names = _region_names(0, names), names
+        elif aligned and names != first_names:
+            texts = _region_names(index, names)
+            edges = np.array(places_among(regions, texts, f"X[{index}]", "X[0]"), dtype=np.int64)[edges]
+            if is_numbered(regions) and set(texts) != set(regions):  # The first that has names gives them.
+                regions, first_names = texts, names
+        n_nodes.append(len(names))
         ends.append(edges)
         weights.append(values)
+        ids.append(names)
+    ids = [first_names] * len(ids) if aligned and ids else ids
+    numbered = all(names == list(range(len(names))) for names in ids)
+    # Only nodes with distinct names can be told apart by them, as to_networkx must.
+    named = not numbered and all(len(set(names)) == len(names) for names in ids)
     labels = np.tile(np.arange(max(n_nodes, default=0)), len(items))[:, None] if aligned else None
     return assemble_parts(
         n_nodes,
         ends,
         edge_weights=np.concatenate(weights),
         node_labels=labels,
+        node_ids=id_array([name for names in ids for name in names]) if named else None,
         aligned=aligned,
         directed=directed,
     )

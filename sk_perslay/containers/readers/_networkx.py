@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.arrays import Array, owner_of, to_offsets
 from .._fields import Fields
 from .._values import Namer, id_array, read_field, warn_unread
-from ._assemble import assemble
+from ._assemble import assemble, refuse_periodic
 
 # The argument that names each field's key, and the key under which a plain list is read.
 _KEYS = {
@@ -25,7 +25,7 @@ def _level(field: str) -> str:
     return "edge" if field.startswith("edge") else "node"
 
 
-def _walk(graphs: list[Any]) -> tuple[list[Any], list[Any], list[int], list[int], list[Any]]:
+def _walk(graphs: list[Any], alike: bool) -> tuple[list[Any], list[Any], list[int], list[int], list[Any]]:
     """Return the nodes' ids and data, each graph's number of edges, and the edges' ends and data."""
     import networkx as nx
 
@@ -33,10 +33,10 @@ def _walk(graphs: list[Any]) -> tuple[list[Any], list[Any], list[int], list[int]
     for index, graph in enumerate(graphs):
         if not isinstance(graph, nx.Graph):
             raise TypeError(f"X[{index}] is a {type(graph).__name__}, not a networkx graph.")
-        if (directed := graph.is_directed()) != graphs[0].is_directed():
+        if (directed := graph.is_directed()) != graphs[0].is_directed() and alike:
             raise ValueError(
-                f"X[{index}] is a {type(graph).__name__} and X[0] a {type(graphs[0]).__name__}. Make all "
-                "graphs directed, as graph.to_directed() does, or none."
+                f"X[{index}] is {'' if directed else 'un'}directed, and X[0] is not. Make all "
+                "graphs directed, as graph.to_directed() does, or pass directed=False."
             )
         number = {node: position for position, node in enumerate(graph)}
         before, parallel = len(edge_data), graph.is_multigraph()
@@ -92,13 +92,20 @@ def _read_all(
     )
     if chosen or keys.get("edge_weights") not in (None, "weight"):
         return fields, []
-    return fields, sorted(map(str, present - set(keys.values())))
+    passed_over = {"weight"} if keys.get("edge_weights", "") is None else set()
+    return fields, sorted(map(str, present - set(keys.values()) - passed_over))
 
 
-def read_networkx(graphs: list[Any], need_weights: bool, **given: Any) -> Fields:
+def read_networkx(
+    graphs: list[Any], need_weights: bool, directed: bool | None = None, **given: Any
+) -> Fields:
     """Read graphs with the keys ``given`` for some fields, and the usual keys for the others."""
+    if directed:
+        graphs = [
+            graph.to_directed(as_view=True) if hasattr(graph, "to_directed") else graph for graph in graphs
+        ]
     keys = {field: given.get(field, usual) for field, (_, usual) in _KEYS.items()}
-    ids, node_data, n_edges, ends, edge_data = _walk(graphs)
+    ids, node_data, n_edges, ends, edge_data = _walk(graphs, alike=directed is None)
     n_nodes = [len(graph) for graph in graphs]
     offsets = to_offsets(n_nodes)
     edge_graph, pairs = np.repeat(np.arange(len(graphs)), n_edges), np.array(ends).reshape(-1, 2)
@@ -113,6 +120,8 @@ def read_networkx(graphs: list[Any], need_weights: bool, **given: Any) -> Fields
     needed = {"edge_weights"} if need_weights else set()
     on_nodes, on_edges = ({f: key for f, key in keys.items() if _level(f) == p} for p in ("node", "edge"))
     nodes, unread = _read_all(on_nodes, node_data, node_name, needed)
+    for index, graph in enumerate(graphs if "positions" in nodes else ()):
+        refuse_periodic(f"X[{index}]", graph.graph)
     if node_data and all(isinstance(found.get("root"), bool) for found in node_data):
         nodes["roots"] = np.array([found["root"] for found in node_data])
         unread = [key for key in unread if key != "root"]
@@ -139,7 +148,7 @@ def read_networkx(graphs: list[Any], need_weights: bool, **given: Any) -> Fields
         edge_graph,
         pairs,
         need_weights,
-        directed=any(graph.is_directed() for graph in graphs[:1]),
+        directed=any(graph.is_directed() for graph in graphs[:1]) if directed is None else directed,
         node_ids=None if numbered else node_ids,
         _unread_keys=unread,
         _unread_edge_keys=unread_edge_keys,

@@ -11,7 +11,7 @@ from .._fields import Fields
 from .._forms import form
 from .._one_hot import find_blocks, split_blocks
 from .._values import as_numpy, join, label_array, names_key, warn_unread
-from ._assemble import assemble_parts
+from ._assemble import assemble_parts, refuse_periodic
 
 Store = dict[str, Any]
 
@@ -89,8 +89,8 @@ def _store(index: int, item: Any, directed: bool) -> Store:
     ends = pairs.T.astype(np.int64)
     if not directed and not np.array_equal(np.unique(ends @ [n_nodes, 1]), np.unique(ends @ [1, n_nodes])):
         raise ValueError(
-            f"X[{index}] is directed, or lists its edges one way only. Use Graphs.from_pyg(X, directed=True), "
-            "or apply ToUndirected if direction does not matter."
+            f"X[{index}] is directed, or lists its edges one way only. Use "
+            "Graphs.from_pyg(X, directed=True), or apply ToUndirected if direction does not matter."
         )
     elsewhere = [key for key in store if key in ("face", "src") or "edge_index" in key or "adj" in key]
     if "edge_index" not in store and elsewhere:
@@ -189,8 +189,22 @@ def _fitting(stores: list[Store], key: str, sizes: list[int]) -> int:
     return sum(size > 0 and shape[:1] == (size,) for shape, size in zip(shapes, sizes))
 
 
+def _read_positions(stores: list[Store], key: str, sizes: list[int], refuse_cells: bool) -> Fields:
+    """Return the coordinates under a key, if it holds 2 or 3 for each node."""
+    values = _stack(stores, key, sizes)
+    if values is None or values.shape[1] not in (2, 3):
+        return {}
+    for index, store in enumerate(stores if refuse_cells else ()):
+        refuse_periodic(f"X[{index}]", store)
+    return {"positions": values}
+
+
 def read_pyg(
-    items: list[Any], dataset: Any, one_hot_labels: int | None = 0, directed: bool = False
+    items: list[Any],
+    dataset: Any,
+    one_hot_labels: int | None = 0,
+    directed: bool = False,
+    refuse_cells: bool = True,
 ) -> Fields:
     stores = [_store(index, item, directed) for index, item in enumerate(items)]
     n_nodes, ends = [store["num_nodes"] for store in stores], [store["edge_index"] for store in stores]
@@ -211,6 +225,18 @@ def read_pyg(
     if weights is not None and weights.shape[1] != 1:
         weights, edge_keys[weight] = None, "attributes"
 
+    place = "pos" if "pos" in present else "positions"
+    if positions := _read_positions(stores, place, n_nodes, refuse_cells):
+        node_keys.pop(place, None)
+        counts = {key: count for key, count in counts.items() if key not in (place, "cell", "pbc")}
+    if (
+        counts.get("root", (0,))[0]
+        and (roots := _stack(stores, "root", n_nodes)) is not None
+        and roots.dtype == bool
+    ):
+        positions["roots"] = roots[:, 0]
+        del counts["root"]
+
     # A TUDataset says how many of its last columns are one-hot.
     n_hot, n_edge_hot = (getattr(dataset, f"num_{level}_labels", 0) or None for level in ("node", "edge"))
     if one_hot_labels is None:
@@ -224,6 +250,7 @@ def read_pyg(
         edge_weights=None if weights is None else weights[:, 0],
         _unread_keys=sorted(unread - on_edges),
         _unread_edge_keys=sorted(unread & on_edges),
+        **positions,
         **_read_level(stores, "node", node_keys, n_nodes, one_hot_labels or n_hot, bool(one_hot_labels)),
         **_read_level(stores, "edge", edge_keys, n_edges, n_edge_hot, False),
     )

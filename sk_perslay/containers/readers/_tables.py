@@ -18,6 +18,11 @@ from ._assemble import assemble
 _NO_NUMBER = {"na", "nan", "null", "none", "<na>", "?", "-"}
 _INTEGER = re.compile(r"0|-?[1-9]\d*", re.ASCII)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000", re.ASCII)
+_NO_PARENT = frozenset({-1, "-1"})
+_SWC_ADVICE = (
+    "A parent of -1 marks a root, as in an SWC file, and is no node. Drop these rows from the edge table, "
+    "or read the files with Graphs.from_swc. If it is a node, list it in the node table."
+)
 
 
 def _is_blank(value: Any) -> bool:
@@ -166,6 +171,20 @@ def _check_no_direction(starts: Array, pairs: Array, table: _Table) -> None:
         )
 
 
+def _check_no_parent(
+    members: list[Any], owners: list[Any], ends: tuple[list[Any], ...], table: _Table
+) -> None:
+    """Refuse a table with a row for each node and its parent, where -1 stands for none and is no node."""
+    for parents, children in (ends, ends[::-1]):
+        row = next((row for row, end in enumerate(parents) if end in _NO_PARENT), None)
+        if row is None or _NO_PARENT.intersection(children):
+            continue
+        if sorted(zip(owners, children), key=str) == sorted(
+            (m for m in members if m[1] not in _NO_PARENT), key=str
+        ):
+            raise ValueError(f"{table.name(row)} names node -1. {_SWC_ADVICE}")
+
+
 def read_tables(
     edges: Any,
     nodes: Any,
@@ -198,6 +217,7 @@ def read_tables(
         )
     else:
         members = _sorted([*zip(edge_graph, sources), *zip(edge_graph, targets)])
+        _check_no_parent(members, edge_graph, (sources, targets), edges)
     found = _sorted([*node_graph, *edge_graph])
     order = _graph_order(found if ids is None else wanted, found)
     n_nodes, number = _number_nodes(members, order, nodes)
@@ -207,7 +227,7 @@ def read_tables(
             if (owner, end) not in number:
                 raise ValueError(
                     f"{edges.name(row)} names node {end!r} of graph {owner!r}, "
-                    "which the node table lacks. Add it there."
+                    f"which the node table lacks. {_SWC_ADVICE if end in _NO_PARENT else 'Add it there.'}"
                 )
             ends.append(number[owner, end])
 

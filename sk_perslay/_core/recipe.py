@@ -22,7 +22,10 @@ def describe(value: Any) -> str:
     """
     if hasattr(value, "get_params") and not isinstance(value, type):
         defaults = {name: p.default for name, p in inspect.signature(type(value)).parameters.items()}
-        given = {name: describe(part) for name, part in sorted(value.get_params(deep=False).items())}
+        former = getattr(value, "_former_defaults", {})  # A stored step is written as it was then.
+        arguments = value.get_params(deep=False) | {name: getattr(value, name) for name in former}
+        given = {name: describe(part) for name, part in sorted(arguments.items())}
+        defaults |= former
         changed = [
             f"{name}={text}"
             for name, text in given.items()

@@ -1,6 +1,6 @@
 """The base of the pipeline steps that come before the network."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator, TransformerMixin
 
@@ -10,6 +10,15 @@ from .state import Stored
 
 class Step(Stored, TransformerMixin, BaseEstimator):
     """A transformer of ragged samples. Unless it overrides ``fit``, it learns nothing."""
+
+    # The defaults of formats 1 and 2, where they were others.
+    _FORMER_DEFAULTS: ClassVar[dict[str, Any]] = {}
+    # A model of those formats learnt from the rounding noise in its inputs, and goes on getting it.
+    _keeps_noise = False
+
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        former = self._FORMER_DEFAULTS
+        return former | state | {"_former_defaults": dict(former), "_keeps_noise": True}
 
     def _check_params(self) -> Any:
         """Raise if an argument is wrong."""

@@ -18,9 +18,6 @@ import numpy as np
 from .._core.arrays import Array
 from ..containers import Graphs
 
-# Values that differ by less than this share of the largest are one level: they differ by rounding.
-ROUNDING = 1e-9
-
 Edge = tuple[int, int]
 
 

@@ -1,10 +1,17 @@
 """Unions of steps, and the ready-made pipelines."""
 
-from ._ready_made import make_graph_classifier, make_paper_classifier, node_filtrations, persistence_of
+from ._ready_made import (
+    edge_diagrams,
+    make_graph_classifier,
+    make_paper_classifier,
+    node_filtrations,
+    persistence_of,
+)
 from ._union import ChannelUnion
 
 __all__ = [
     "ChannelUnion",
+    "edge_diagrams",
     "make_graph_classifier",
     "make_paper_classifier",
     "node_filtrations",

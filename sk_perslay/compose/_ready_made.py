@@ -5,11 +5,15 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from ..features import PooledAttributes, WeisfeilerLemanCounts
-from ..filtrations import AttributeFiltration, HeatKernelSignature, LabelFiltration, NodeFiltration
+from ..filtrations import (
+    AttributeFiltration,
+    EdgeFiltration,
+    HeatKernelSignature,
+    LabelFiltration,
+    NodeFiltration,
+)
 from ..persistence import GraphPersistence
 from ._union import ChannelUnion
-
-_UNIT_FREE: dict[str, Any] = {"min_persistence": 0.0, "min_relative_persistence": 1e-9}
 
 
 def node_filtrations(n_jobs: int | None = None, verbose: bool = False) -> ChannelUnion:
@@ -29,9 +33,22 @@ def node_filtrations(n_jobs: int | None = None, verbose: bool = False) -> Channe
 def persistence_of(
     filtrations: Any, kind: str = "extended", n_jobs: int | None = None, verbose: bool = False
 ) -> Pipeline:
-    """Return a pipeline from graphs to the diagrams of a filtration step, in whatever units."""
-    persistence = GraphPersistence(kind, n_jobs=n_jobs, verbose=verbose, **_UNIT_FREE)
+    """Return a pipeline from graphs to the diagrams of a filtration step."""
+    persistence = GraphPersistence(kind, n_jobs=n_jobs, verbose=verbose)
     return Pipeline([("filtrations", filtrations), ("persistence", persistence)])
+
+
+def edge_diagrams(n_jobs: int | None = None) -> ChannelUnion:
+    """Return the diagrams of the edges' weights and attributes, as far as the training graphs have them."""
+    weight = EdgeFiltration("weight", superlevel="both", missing="skip")
+    attributes = AttributeFiltration(on="edges", max_columns=5, superlevel="both", missing="skip")
+    return ChannelUnion(
+        [
+            ("weight", persistence_of(weight, "ordinary", n_jobs)),
+            ("strength", persistence_of(NodeFiltration("strength", missing="skip"), "extended", n_jobs)),
+            ("attributes", persistence_of(attributes, "ordinary", n_jobs)),
+        ]
+    )
 
 
 def make_graph_classifier(
@@ -39,11 +56,11 @@ def make_graph_classifier(
 ) -> Pipeline:
     """Return a pipeline from graphs to labels that ends in the PersLay network.
 
-    It uses node labels and attributes where the training graphs have them. The step "inputs" is
-    a `ChannelUnion` of "diagrams" (extended persistence of the heat kernel, degree, closeness,
-    and smoothed labels and attributes), "wl" and "pooled". The step "classifier" is a
-    `PerslayClassifier`. It ignores edge data, and warns if nothing else tells the graphs apart. On
-    a graph of tens of thousands of nodes it may leave out closeness or the heat kernel, and says so.
+    It uses the labels, attributes and weights of nodes and edges where the training graphs have
+    them. The step "inputs" is a `ChannelUnion` of "diagrams" (extended persistence of the heat
+    kernel, degree, closeness, and smoothed labels and attributes), "edge_diagrams", "wl" and
+    "pooled". The step "classifier" is a `PerslayClassifier`. On a graph of tens of thousands of
+    nodes it may leave out closeness or the heat kernel, and says so.
 
     Parameters
     ----------
@@ -59,10 +76,10 @@ def make_graph_classifier(
     inputs = ChannelUnion(
         [
             ("diagrams", persistence_of(node_filtrations(n_jobs, verbose), n_jobs=n_jobs, verbose=verbose)),
+            ("edge_diagrams", edge_diagrams(n_jobs)),
             ("wl", WeisfeilerLemanCounts(5, n_features=4096, sparse_output=True, verbose=verbose)),
             ("pooled", PooledAttributes()),
-        ],
-        warn_ignored_edges=True,
+        ]
     )
     classifier = PerslayClassifier(
         n_components=16,
@@ -115,7 +132,7 @@ def make_paper_classifier(t: float = 10.0, *, random_state: Any = None) -> Pipel
         max_epochs=3000,
         random_state=random_state,
     )
-    persistence = GraphPersistence("both", merge=True, orientation="signed", **_UNIT_FREE)
+    persistence = GraphPersistence("both", merge=True, orientation="signed")
     return Pipeline(
         [("filtration", HeatKernelSignature(t)), ("persistence", persistence), ("classifier", classifier)]
     )

@@ -1,7 +1,7 @@
 """The step that applies several others, and joins their outputs."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,11 +10,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.checks import check_flag
 from .._core.recipe import stamped
 from .._core.state import public
 from .._core.step import Step
-from .._graph_tools.ignored_edges import warn_of_ignored_edges
 from ..containers import Diagrams, Filtrations, Graphs, as_diagrams, as_graphs
 from ..containers._features import Runs
 from ..containers._forms import without_loader
@@ -85,9 +83,6 @@ class ChannelUnion(Step):
     transformer_list : list of (str, transformer)
         A transformer may be a `Pipeline`, another union, or "drop". As in ``FeatureUnion``,
         ``set_params`` reaches it by its name.
-    warn_ignored_edges : bool
-        Warn if a tenth of the graphs get the same diagrams and features as another graph, from
-        which only edge data that no step has read tells them apart.
 
     Attributes
     ----------
@@ -103,11 +98,10 @@ class ChannelUnion(Step):
     ('heat__hks(t=10)', 'local__degree')
     """
 
-    def __init__(
-        self, transformer_list: Sequence[tuple[str, Any]], *, warn_ignored_edges: bool = False
-    ) -> None:
+    _FORMER_DEFAULTS: ClassVar = {"warn_ignored_edges": False}
+
+    def __init__(self, transformer_list: Sequence[tuple[str, Any]]) -> None:
         self.transformer_list = transformer_list
-        self.warn_ignored_edges = warn_ignored_edges
 
     def _named(self) -> dict[str, Any]:
         try:
@@ -132,7 +126,6 @@ class ChannelUnion(Step):
         return super().set_params(**params)
 
     def _check_params(self) -> list[tuple[str, Any]]:
-        check_flag("warn_ignored_edges", self.warn_ignored_edges)
         named = self._named()
         if not named or len(named) != len(self.transformer_list):
             raise ValueError(
@@ -189,10 +182,7 @@ class ChannelUnion(Step):
         if filtrations:
             return Filtrations._join(filtrations)
         joined = Diagrams._join(diagrams, source.ids if isinstance(source, Graphs | Diagrams) else None)
-        joined = joined._replace(similarities=_similarities(transformers))
-        if self.warn_ignored_edges and graphs is not None:
-            warn_of_ignored_edges(graphs, joined, y)
-        return joined
+        return joined._replace(similarities=_similarities(transformers))
 
     def fit_transform(self, X: Any, y: Any = None) -> Filtrations | Diagrams:  # type: ignore[override]
         """Fit a clone of each transformer, and join their outputs."""

@@ -55,6 +55,9 @@ class Filtrations(Ragged):
     names : tuple of str
     on_edges, superlevel : tuple of bool
         For each name: whether its values lie on edges, and whether they are swept downwards.
+    measured : tuple of bool
+        For each name, whether its values come from numbers that may have passed through float32,
+        and not from the structure alone.
     values, edge_values : ndarray of float64
         One row per node or edge of all graphs, one column per filtration of that kind.
 
@@ -77,6 +80,10 @@ class Filtrations(Ragged):
         self.names: tuple[str, ...] = tuple(map(str, fields["names"]))
         self.on_edges: tuple[bool, ...] = tuple(map(bool, fields["on_edges"]))
         self.superlevel: tuple[bool, ...] = tuple(map(bool, fields["superlevel"]))
+        self.measured: tuple[bool, ...] = tuple(map(bool, fields["measured"]))
+
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return state | {"measured": [False] * len(state["names"])}
 
     def _validate(self) -> None:
         if not len(set(self.names)) == len(self.names) == len(self.on_edges) == len(self.superlevel):
@@ -95,11 +102,20 @@ class Filtrations(Ragged):
 
     @classmethod
     def _of(
-        cls, graphs: Graphs, values: Array, names: Sequence[str], on_edges: bool, superlevel: bool | str
+        cls,
+        graphs: Graphs,
+        values: Array,
+        names: Sequence[str],
+        on_edges: bool,
+        superlevel: bool | str,
+        *,
+        measured: Any = False,
     ) -> "Filtrations":
-        """Build filtrations of one kind from flat values."""
+        """Build filtrations of one kind from flat values. ``measured`` is one flag, or one for each."""
+        measured = np.broadcast_to(measured, len(names))
         if isinstance(superlevel, str) and superlevel == "both":
             downwards, values = [False, True] * len(names), values.repeat(2, axis=1)
+            measured = measured.repeat(2)
             names = [f"{name}({direction})" for name in names for direction in ("up", "down")]
         elif isinstance(superlevel, bool | np.bool_):
             downwards = [bool(superlevel)] * len(names)
@@ -112,6 +128,7 @@ class Filtrations(Ragged):
             names=names,
             on_edges=[on_edges] * len(names),
             superlevel=downwards,
+            measured=measured,
         )
         new._validate()
         return new
@@ -200,7 +217,8 @@ class Filtrations(Ragged):
         flat = np.concatenate(parts) if parts else np.empty((0, len(names or "f")))
         if names is None:
             names = ["f"] if flat.shape[1] == 1 else [f"f{column}" for column in range(flat.shape[1])]
-        return cls._of(converted, flat, names, on_edges, superlevel)
+        single = any(getattr(item, "dtype", None) == np.float32 for item in items)
+        return cls._of(converted, flat, names, on_edges, superlevel, measured=single)
 
     @classmethod
     def _join(cls, parts: Mapping[str, "Filtrations"]) -> "Filtrations":
@@ -221,6 +239,7 @@ class Filtrations(Ragged):
             names=[f"{key}__{name}" for key, part in parts.items() for name in part.names],
             on_edges=[flag for part in parts.values() for flag in part.on_edges],
             superlevel=[flag for part in parts.values() for flag in part.superlevel],
+            measured=[flag for part in parts.values() for flag in part.measured],
         )
 
 

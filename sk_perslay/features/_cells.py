@@ -15,6 +15,7 @@ from .._graph_tools.adjacency import neighbour_lists
 from .._graph_tools.chunks import Chunk, chunks
 from .._graph_tools.columns import frequent_labels, occurrences, width_of
 from .._graph_tools.credit import Columns, per_node, spread
+from .._graph_tools.noise import CANCELLATION
 from ..containers import Graphs, as_graphs
 from ..containers._columns import columns_seen, read_columns
 from ..containers._features import Matrix, Runs
@@ -122,12 +123,15 @@ class NodeCellCounts(CountStep):
         sample = graphs[rows[: 1 + np.searchsorted(graphs.n_nodes[rows].cumsum(), _SAMPLED_VALUES // width)]]
         attributes, labels = self._read(sample)
         values = np.vstack(list(self._profiles(Chunk.of(sample, 0, len(sample)), attributes, labels, n_hops)))
-        values = np.sort(values) if values.size else np.zeros((1, 1))  # Sorted, so node numbers play no part.
+        # Sorted, so that the nodes' numbers play no part.
+        values = np.sort(values) if values.size else np.zeros((len(values), 1))
         ranks = rng.randint(values.shape[1], size=(2, len(values), _TRIES))
         first, second = (np.take_along_axis(values, part, 1) for part in ranks)
         # A cut between two roundings of one number would make the cells depend on the order of the nodes.
-        usual = np.quantile(np.abs(values), 0.95, axis=1, keepdims=True)
-        apart = np.flatnonzero(np.abs(first - second) > 1e-12 * np.maximum(np.abs(first), usual))
+        # A mean is judged against the values that went into it, which are those of the first hop.
+        low, high = np.tile(np.quantile(values[:width], (0.05, 0.95), axis=1), n_hops + 1)[..., None]
+        size = np.maximum(np.abs(first), np.maximum(-low, high))
+        apart = np.flatnonzero(np.abs(first - second) > 1e-12 * size + CANCELLATION * (high - low))
         chosen = rng.choice(apart if len(apart) else [0], (n_partitions, _CUTS))
         along = rng.uniform(0.25, 0.75, chosen.shape)
         self.cut_hops_, self.cut_columns_ = np.divmod(chosen // _TRIES, width)

@@ -12,10 +12,17 @@ from .._core.state import public
 from .._graph_tools.chunks import Chunk, chunks
 from .._graph_tools.columns import NO_COLUMNS, has_weights, is_required, read_weights, width_of
 from .._graph_tools.credit import Columns, shared, to_ends
+from .._graph_tools.noise import denoised
 from ..containers import Graphs, as_graphs
 from ..containers._columns import columns_seen, read_columns
 from ..containers._features import Matrix, Runs
 from ._counts import CountStep, Entries, distinct, places
+
+
+def _summed(rows: Array, columns: Array, values: Array, width: int) -> Entries:
+    """Add up the entries of each cell. What is left of terms that cancel is noise."""
+    cells, cell = np.unique(rows * width + columns, return_inverse=True)
+    return *np.divmod(cells, width), denoised(np.bincount(cell, values), np.bincount(cell, np.abs(values)))
 
 
 @public
@@ -127,7 +134,10 @@ class LabelPairWeights(CountStep):
             blocks += [(*node_cells, values[chunk.nodes]) for values in on_nodes]
             rows, columns, values = zip(*blocks)
             shifted = [start + block for start, block in zip(starts, columns)]
-            return np.concatenate(rows), np.concatenate(shifted), np.concatenate(values)
+            found = np.concatenate(rows), np.concatenate(shifted), np.concatenate(values)
+            # Between aligned nodes a column has one term, and nothing cancels.
+            cancels = not (self._keeps_noise or graphs.aligned) and (found[2] < 0).any()
+            return _summed(*found, starts[-1]) if cancels else found
 
         parts = chunks(graphs, "label pairs" if self.verbose else None)
         return self._matrix(len(graphs), ((chunk.graphs, entries(chunk)) for chunk in parts))

@@ -1,7 +1,7 @@
 """Summaries of the data on a graph's nodes and edges."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import networkx as nx
 import numpy as np
@@ -21,7 +21,8 @@ from .._graph_tools.columns import (
     read_weights,
     width_of,
 )
-from .._graph_tools.credit import ROUNDING, Columns, shared, to_ends
+from .._graph_tools.credit import Columns, shared, to_ends
+from .._graph_tools.noise import DOUBLE_NOISE, SINGLE_NOISE, usual_values
 from ..containers import Graphs, as_graphs
 from ..containers._columns import columns_seen, read_columns
 
@@ -30,26 +31,36 @@ _STATISTICS = {
     "summary": (("mean", "std", "min", "max"), ("share", "log_count")),
     "sums": (("sum",), ("count",)),
 }
+# Values that were centred or scaled in float32, or saved with few decimals, miss by this share of their
+# spread.
+_OF_SPREAD = 1e-4
+_SAMPLED_GRAPHS = 1024
 
 
 def _pool(
     offsets: Array, values: Array, labels: Array, wanted: Sequence[tuple[int, str]], sums: bool
 ) -> Array:
-    """Return the statistics of the rows that each graph owns, and zeros where it owns none."""
+    """Return the statistics of the rows that each graph owns, and how far rounding may have moved each.
+
+    A graph that owns none gets zeros.
+    """
     n_graphs, filled = len(offsets) - 1, np.diff(offsets) > 0
     starts, sizes = offsets[:-1][filled], np.diff(offsets)[filled, None]
     rows, positions = occurrences(labels, wanted)
     counts = np.bincount(owners(offsets)[rows] * len(wanted) + positions, minlength=n_graphs * len(wanted))
     counts, total = counts.reshape(n_graphs, -1)[filled], np.add.reduceat(values, starts)
-    columns = [total, counts]
-    if not sums:
-        mean = total / sizes
-        spread = np.add.reduceat((values - np.repeat(mean, sizes[:, 0], axis=0)) ** 2, starts) / sizes
+    mean = total / sizes
+    deviation = np.sqrt(np.add.reduceat((values - mean.repeat(sizes[:, 0], axis=0)) ** 2, starts) / sizes)
+    if sums:
+        columns, noise = [total, counts], [_OF_SPREAD * deviation * sizes + SINGLE_NOISE * np.abs(total)]
+    else:
         low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
         # The mean of equal values is rounded, and scaling would blow that up.
-        columns = [mean, np.sqrt(spread) * (low < high), low, high, counts / sizes, np.log1p(counts)]
-    out = np.zeros((n_graphs, sum(column.shape[1] for column in columns)))
-    out[filled] = np.hstack(columns)
+        columns = [mean, deviation * (low < high), low, high, counts / sizes, np.log1p(counts)]
+        noise = [_OF_SPREAD * deviation] * 2 + [SINGLE_NOISE * (high - low)] * 2
+    out = np.zeros((2, n_graphs, sum(column.shape[1] for column in columns)))
+    out[0, filled] = np.hstack(columns)
+    out[1, filled, : len(noise) * values.shape[1]] = np.hstack(noise)
     return out
 
 
@@ -64,7 +75,7 @@ def _spare_edges(graph: Graphs) -> Array:
 
 def _credit_values(statistic: str, values: Array, columns: Columns) -> Array:
     """A sum goes to the values by their distance from the mean, and an extreme to those that reach it."""
-    away, noise = values - values.mean(0), ROUNDING * np.abs(values).max(0)
+    away, noise = values - values.mean(0), DOUBLE_NOISE * np.abs(values).max(0)
     if statistic in ("sum", "mean"):
         return away @ columns.slopes / (len(values) if statistic == "mean" else 1)
     holders = {
@@ -83,6 +94,9 @@ class PooledAttributes(Step):
     minimum and maximum; and each frequent label's share and ln(1 + count). A graph without
     nodes gets zeros.
 
+    Where most training graphs agree on a statistic up to rounding, as on the sum of centred values,
+    every graph that close gets exactly their value. So no model takes the rounding for a signal.
+
     Parameters
     ----------
     n_labels : int
@@ -99,7 +113,12 @@ class PooledAttributes(Step):
         The column and the text of each counted label.
     """
 
-    def __init__(self, *, n_labels: int = 32, use_edges: bool = False, statistics: str = "summary") -> None:
+    _FORMER_DEFAULTS: ClassVar = {"use_edges": False}
+    # For each column, the value on which most training graphs agree, or NaN, and their typical rounding.
+    _usual: Array | float = np.nan
+    _least_noise: Array | float = 0.0
+
+    def __init__(self, *, n_labels: int = 32, use_edges: bool = True, statistics: str = "summary") -> None:
         self.n_labels = n_labels
         self.use_edges = use_edges
         self.statistics = statistics
@@ -114,15 +133,14 @@ class PooledAttributes(Step):
     def _dependence(self) -> str | None:
         if self.n_labels:
             return "chooses its labels from the sample; set n_labels=0"
-        return (
-            "adapts to whether the sample has edge weights; set use_edges=False" if self.use_edges else None
-        )
+        # A bound that is only ever claimed without weights is about one fixed map.
+        return "adapts to whether the sample has edge weights; set use_edges=False" if self._weighted else None
 
-    def _from_state(self, state: dict[str, Any]) -> None:
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         if "_n_attributes" in state:
             seen = {"node_attributes": state.pop("_n_attributes"), "node_labels": state.pop("_n_columns")}
             state.update(_columns=seen, _weighted=False, edge_labels_=[])
-        super()._from_state(state)
+        return super()._migrated(state, version)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Record which data the graphs have, and choose the labels."""
@@ -137,6 +155,12 @@ class PooledAttributes(Step):
             frequent_labels(read_columns(graphs, field, self._seen(field)), limit)
             for field in ("node_labels", "edge_labels")
         )
+        # Without labels the step promises to learn nothing, and only a statistic near 0 counts as noise.
+        self._usual, self._least_noise = 0.0, 0.0
+        if limit and len(graphs):
+            values, noise = self._statistics(graphs[:: 1 + len(graphs) // _SAMPLED_GRAPHS])
+            self._least_noise = np.median(noise, axis=0)
+            self._usual = usual_values(values, np.maximum(noise, self._least_noise))
         return self
 
     def _seen(self, field: str) -> Any:
@@ -152,22 +176,27 @@ class PooledAttributes(Step):
             edge_values = np.column_stack([read_weights(graphs), edge_values])
         return [(values, labels, self.labels_), (edge_values, edge_labels, self.edge_labels_)]
 
+    def _statistics(self, graphs: Graphs) -> Array:
+        """Return the matrix of the statistics, and that of their rounding."""
+        sums, levels = self._check_params(), self._levels(graphs)
+        out = np.zeros((2, len(graphs), len(self.get_feature_names_out())))
+        sizes = np.column_stack([graphs.n_nodes, graphs.n_edges])
+        out[0, :, :2] = sizes if sums else np.log1p(sizes)
+        for chunk in chunks(graphs):
+            owned = (chunk.node_offsets, chunk.nodes), (chunk.edge_offsets, chunk.edges)
+            parts = [
+                _pool(offsets, values[rows], labels[rows], wanted, sums)
+                for (offsets, rows), (values, labels, wanted) in zip(owned, levels)
+            ]
+            out[:, chunk.graphs, 2:] = np.concatenate(parts, axis=2)
+        return out
+
     def transform(self, X: Any) -> Array:
         """Return a matrix with one row per graph."""
         check_is_fitted(self)
-        sums, graphs = self._check_params(), as_graphs(X)
-        levels, out = self._levels(graphs), np.empty((len(graphs), len(self.get_feature_names_out())))
-        sizes = np.column_stack([graphs.n_nodes, graphs.n_edges])
-        out[:, :2] = sizes if sums else np.log1p(sizes)
-        for chunk in chunks(graphs):
-            owned = (chunk.node_offsets, chunk.nodes), (chunk.edge_offsets, chunk.edges)
-            out[chunk.graphs, 2:] = np.hstack(
-                [
-                    _pool(offsets, values[rows], labels[rows], wanted, sums)
-                    for (offsets, rows), (values, labels, wanted) in zip(owned, levels)
-                ]
-            )
-        return out
+        values, noise = self._statistics(as_graphs(X))
+        agrees = np.abs(values - self._usual) <= np.maximum(noise, self._least_noise)
+        return np.where(agrees, self._usual, values)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the name of each column."""

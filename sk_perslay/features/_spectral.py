@@ -15,6 +15,7 @@ from .._graph_tools.adjacency import dense_laplacian, dense_matrix
 from .._graph_tools.columns import read_weights
 from .._graph_tools.credit import Columns
 from .._graph_tools.limits import skips
+from .._graph_tools.noise import SINGLE_NOISE
 from .._graph_tools.waiting import interruptibly
 from ..containers import Graphs, as_graphs
 from ..filtrations import HeatKernelSignature
@@ -141,13 +142,13 @@ class WeightSpectrum(Step):
             if not skips(self.too_large):
                 raise ValueError(f"{problem} Raise max_nodes, or pass too_large='skip'.")
             warnings.warn(f"{problem} The spectrum of their weights is left out, as zeros.", stacklevel=2)
-        out = np.zeros((len(graphs), 2, count))
+        out, noise = np.zeros((len(graphs), 2, count)), 1e-12 if self._keeps_noise else SINGLE_NOISE
 
         def run(g: int, n: int) -> None:
             rows = slice(*graphs.edge_offsets[g : g + 2])
             matrix = dense_matrix(n, graphs.edges[rows], weights[rows])
             values = interruptibly(n > 1000, np.linalg.eigvalsh, matrix)
-            values[np.abs(values) <= 1e-12 * np.abs(values).max()] = 0
+            values[np.abs(values) <= noise * np.abs(values).max()] = 0
             out[g, :, :n] = values[::-1][:count].clip(min=0), values[:count].clip(max=0)
 
         wanted = np.flatnonzero(~large & (graphs.n_edges > 0))

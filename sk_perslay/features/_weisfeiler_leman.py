@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -53,13 +53,15 @@ class WeisfeilerLemanCounts(CountStep):
         With ``n_features=None``, the sorted 64-bit hashes of each round's training colours.
     """
 
+    _FORMER_DEFAULTS: ClassVar = {"use_edge_labels": False}
+
     def __init__(
         self,
         n_iter: int = 3,
         *,
         n_features: int | None = 2048,
         use_labels: str | bool = "auto",
-        use_edge_labels: str | bool = False,
+        use_edge_labels: str | bool = "auto",
         log: bool = True,
         sparse_output: bool = False,
         verbose: bool = False,
@@ -85,15 +87,17 @@ class WeisfeilerLemanCounts(CountStep):
     def _dependence(self) -> str | None:
         if self.n_features is None:
             return "gives a column to each colour that it finds in the sample; set n_features"
-        for name in ("use_labels", "use_edge_labels"):
-            if getattr(self, name) == "auto":
-                return f"adapts to whether the sample has labels; set {name}"
+        if self.use_labels == "auto":
+            return "adapts to whether the sample has labels; set use_labels"
+        # A bound that is only ever claimed without edge labels is about one fixed map.
+        if self.use_edge_labels == "auto" and width_of(self._edge_labels):
+            return "adapts to whether the sample has edge labels; set use_edge_labels"
         return None
 
-    def _from_state(self, state: dict[str, Any]) -> None:
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         if "n_label_columns_" in state:
             state = {"_labels": state["n_label_columns_"], "_edge_labels": NO_COLUMNS, **state}
-        super()._from_state(state)
+        return super()._migrated(state, version)
 
     def _rounds(self, graphs: Graphs) -> Iterator[tuple[slice, Array, Array]]:
         """Yield runs of graphs, with each node's graph within the run and its colour in each round."""

@@ -22,6 +22,8 @@ def diffused(
     names: Sequence[str],
     steps: Any,
     superlevel: bool | str,
+    *,
+    measured: bool | Sequence[bool] = False,
 ) -> Filtrations:
     """Return a filtration for each column of the values after each number of lazy random walk steps."""
     wanted = check_steps(steps)
@@ -38,4 +40,7 @@ def diffused(
             if count in wanted:
                 out[chunk.nodes, wanted.index(count)] = values
     labels = [f"{name}(steps={count})" if count else name for count in wanted for name in names]
-    return Filtrations._of(graphs, out.reshape(len(out), len(labels)), labels, False, superlevel)
+    flags = np.tile(np.broadcast_to(measured, len(names)), len(wanted))
+    return Filtrations._of(
+        graphs, out.reshape(len(out), len(labels)), labels, False, superlevel, measured=flags
+    )

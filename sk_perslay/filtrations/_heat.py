@@ -188,4 +188,5 @@ class HeatKernelSignature(Step):
 
         tasks = self._plan(graphs, reduced, series.shape[1] // 2)
         run_tasks(run, tasks, n_jobs=self.n_jobs, progress="heat kernel" if self.verbose else None)
-        return Filtrations._of(graphs, out, [f"hks(t={t:.12g})" for t in times], False, self.superlevel)
+        names = [f"hks(t={t:.12g})" for t in times]
+        return Filtrations._of(graphs, out, names, False, self.superlevel, measured=weights is not None)

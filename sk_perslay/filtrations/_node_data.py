@@ -28,10 +28,10 @@ def _position(argument: str, column: Any, seen: Seen) -> int:
 
 
 class _ColumnStep(Step):
-    def _from_state(self, state: dict[str, Any]) -> None:
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         if "_width" in state:
             state["_seen"] = state.pop("_width")
-        super()._from_state(state)
+        return super()._migrated(state, version)
 
 
 @public
@@ -196,7 +196,14 @@ class AttributeFiltration(_ColumnStep):
         )
         if self.on == "edges":
             names = [f"edge_{name}" for name in names]
-            return Filtrations._of(graphs, values[:, self.columns_], names, True, self.superlevel)
+            return Filtrations._of(
+                graphs, values[:, self.columns_], names, True, self.superlevel, measured=True
+            )
         return diffused(
-            graphs, lambda chunk: values[chunk.nodes, self.columns_], names, self.steps, self.superlevel
+            graphs,
+            lambda chunk: values[chunk.nodes, self.columns_],
+            names,
+            self.steps,
+            self.superlevel,
+            measured=True,
         )

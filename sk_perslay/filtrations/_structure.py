@@ -16,6 +16,7 @@ from .._graph_tools.adjacency import neighbour_lists
 from .._graph_tools.chunks import Chunk
 from .._graph_tools.columns import has_weights, is_required, read_weights
 from .._graph_tools.limits import skips, warn_of_skipped
+from .._graph_tools.noise import denoised, levelled
 from .._graph_tools.waiting import interruptibly
 from ..containers import Filtrations, Graphs, as_graphs
 from . import _measures
@@ -169,7 +170,9 @@ class NodeFiltration(_MeasureStep):
     def _measure(self, graphs: Graphs, chunk: Chunk, name: str) -> Array:
         if name in _WEIGHTED:
             weights = read_weights(graphs)[chunk.edges]
-            return _edge_sums(chunk, weights if name == "strength" else np.abs(weights))
+            size = _edge_sums(chunk, np.abs(weights))
+            total = _edge_sums(chunk, weights) if name == "strength" else size
+            return total if self._keeps_noise else levelled(denoised(total, size), chunk.node_offsets)
         if name in ("degree", "log_degree"):
             return chunk.degrees() if name == "degree" else np.log1p(chunk.degrees())
         if name == "clustering":
@@ -226,7 +229,10 @@ class NodeFiltration(_MeasureStep):
                 values[chunk.nodes, names.index(name)] = self._measure(graphs, chunk, name)
 
         self._each_chunk(run, graphs, linear)
-        return diffused(graphs, lambda chunk: values[chunk.nodes], names, self.steps, self.superlevel)
+        measured = [name in _WEIGHTED for name in names]
+        return diffused(
+            graphs, lambda chunk: values[chunk.nodes], names, self.steps, self.superlevel, measured=measured
+        )
 
 
 @public
@@ -280,4 +286,5 @@ class EdgeFiltration(_MeasureStep):
             values[chunk.edges] = np.column_stack([columns[name] for name in names])
 
         self._each_chunk(run, graphs, names)
-        return Filtrations._of(graphs, values, names, True, self.superlevel)
+        measured = [name in _WEIGHTED for name in names]
+        return Filtrations._of(graphs, values, names, True, self.superlevel, measured=measured)

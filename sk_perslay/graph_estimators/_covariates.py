@@ -146,9 +146,6 @@ class CovariateUnion(ChannelUnion):
         What fit learnt of each covariate, by its name.
     """
 
-    warn_ignored_edges = False
-    _reading: Reading | None = None
-
     def __init__(self, transformer_list: Sequence[tuple[str, Any]], *, verbose: bool = False) -> None:
         self.transformer_list = transformer_list
         self.verbose = verbose

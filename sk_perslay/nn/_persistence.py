@@ -59,9 +59,9 @@ class PersistenceLayer(nn.Module):
     min_persistence : float
         Keep only points whose coordinates differ by more than this. It never removes a point
         whose death was infinite.
-    min_relative_persistence : float
+    min_relative_persistence : "auto" or float
         They must also differ by more than this times the largest absolute value of that graph's
-        filtration. About 1e-6 removes the rounding noise of float32.
+        filtration. "auto" removes rounding noise: it is 1e-9 in float64, and otherwise up to 1e-6.
 
     Attributes
     ----------
@@ -89,8 +89,8 @@ class PersistenceLayer(nn.Module):
         merge: bool = False,
         orientation: str = "sorted",
         essential: str | float = "max",
-        min_persistence: float = 1e-9,
-        min_relative_persistence: float = 0.0,
+        min_persistence: float = 0.0,
+        min_relative_persistence: float | str = "auto",
     ) -> None:
         super().__init__()
         self.kind = check_option("kind", kind, CHANNELS)
@@ -145,7 +145,7 @@ class PersistenceLayer(nn.Module):
         _, nodes, offsets = through_sweeps(
             (graphs.node_offsets, graphs.edge_offsets, graphs.edges),
             (graphs.levels, frozen(np.empty((0, 0)))),
-            [(False, column, False) for column in range(n_filtrations)],
+            [(False, column, False, values.dtype != torch.float64) for column in range(n_filtrations)],
             self.kind,
             self._rules(),
         )

@@ -77,8 +77,8 @@ class CliquePersistence(PersistenceStep):
         max_simplices: int = 10_000_000,
         orientation: str = "sorted",
         essential: str | float = "max",
-        min_persistence: float = 1e-9,
-        min_relative_persistence: float = 0.0,
+        min_persistence: float = 0.0,
+        min_relative_persistence: float | str = "auto",
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:

@@ -88,10 +88,10 @@ class FWLPersistence(Step):
     def _dependence(self) -> str:
         return "numbers the colours that it finds in the sample"
 
-    def _from_state(self, state: dict[str, Any]) -> None:
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         if "_labelled" in state:  # Format 1 did not record the number of label columns.
             state["_labels"] = None if state.pop("_labelled") else NO_COLUMNS
-        super()._from_state(state)
+        return super()._migrated(state, version)
 
     def _check_size(self, graphs: Graphs, k: int) -> None:
         with np.errstate(over="ignore"):

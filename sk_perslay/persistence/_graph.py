@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,8 +22,10 @@ class PersistenceStep(Step):
 
     essential: str | float
     min_persistence: float
-    min_relative_persistence: float
+    min_relative_persistence: float | str
     orientation: str
+
+    _FORMER_DEFAULTS: ClassVar = {"min_persistence": 1e-9, "min_relative_persistence": 0.0}
 
     def _starts_from_graphs(self) -> bool:
         return False
@@ -77,10 +79,11 @@ class GraphPersistence(PersistenceStep):
         superlevel sweep), is dropped with its point, or becomes this number.
     min_persistence : float
         Keep only points whose coordinates differ by more than this, in the units of the values.
-        The default removes rounding noise. It never removes a point whose death was infinite.
-    min_relative_persistence : float
+        It never removes a point whose death was infinite.
+    min_relative_persistence : "auto" or float
         They must also differ by more than this times the largest absolute value of that graph's
-        filtration. With 1e-9 here and ``min_persistence=0``, the units of the values play no part.
+        filtration. "auto" removes rounding noise, whatever the units: it is 1e-9, and up to 1e-6
+        for values that come from attributes or weights, which may have passed through float32.
     backend : {"native", "gudhi"}
         Both give the same points, in different order.
     n_jobs : int, optional
@@ -104,8 +107,8 @@ class GraphPersistence(PersistenceStep):
         merge: bool = False,
         orientation: str = "sorted",
         essential: str | float = "max",
-        min_persistence: float = 1e-9,
-        min_relative_persistence: float = 0.0,
+        min_persistence: float = 0.0,
+        min_relative_persistence: float | str = "auto",
         backend: str = "native",
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -135,7 +138,12 @@ class GraphPersistence(PersistenceStep):
     ) -> tuple[Array, Array, Array]:
         graphs = filtrations.graphs
         columns = [
-            (filtrations.on_edges[f], filtrations._position(f), filtrations.superlevel[f])
+            (
+                filtrations.on_edges[f],
+                filtrations._position(f),
+                filtrations.superlevel[f],
+                filtrations.measured[f],
+            )
             for f in range(len(filtrations.names))
         ]
         structure = (graphs.node_offsets, graphs.edge_offsets, graphs.edges)

@@ -10,6 +10,7 @@ from .._core.parallel import run_tasks
 from .._graph_tools.waiting import interruptibly
 from ..containers import Filtrations
 from ._native import Rules
+from ._sweeps import least_persistence
 
 Pairs = list[list[tuple[float, float]]]
 
@@ -50,9 +51,10 @@ def _one(
     item: Filtrations, f: int, pair_up: Callable[[Callable[[], Any]], Pairs], rules: Rules
 ) -> list[tuple[Array, Array]]:
     """Run gudhi on ranks. It rescales values, and only ranks can be rounded back exactly."""
-    min_persistence, min_relative, essential, ascending = rules
+    min_persistence, min_relative, essential, ascending, noise = rules
     values, edges = item._column(f), item.graphs.edges
-    threshold = max(min_persistence, min_relative * np.abs(values).max(initial=0))
+    ends = (values.min(), values.max()) if len(values) else (0.0, 0.0)
+    threshold = least_persistence(*ends, min_persistence, min_relative, noise * item.measured[f])
     order = np.argsort(-values if item.superlevel[f] else values, kind="stable")
     rank = np.argsort(order).astype(np.float64)
 

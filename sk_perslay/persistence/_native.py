@@ -7,6 +7,7 @@ import numpy as np
 from .._core.arrays import Array, appended, split_by_cost, to_offsets
 from .._core.checks import check_essential, check_option, check_real
 from .._core.parallel import iterate_tasks
+from .._graph_tools.noise import DOUBLE_NOISE, SINGLE_NOISE
 from . import _sweeps
 
 CHANNELS = {"ordinary": _sweeps.CHANNELS[:2], "extended": _sweeps.CHANNELS[2:], "both": _sweeps.CHANNELS}
@@ -20,23 +21,30 @@ class Rules(NamedTuple):
     min_relative_persistence: float
     essential: str | float
     ascending: bool
+    measured_noise: float
 
 
 def check_rules(
-    min_persistence: float, essential: str | float, orientation: str, min_relative_persistence: float = 0.0
+    min_persistence: float,
+    essential: str | float,
+    orientation: str,
+    min_relative_persistence: float | str = 0.0,
 ) -> Rules:
+    if auto := isinstance(min_relative_persistence, str):
+        check_option("min_relative_persistence", min_relative_persistence, ("auto",))
     return Rules(
         check_real("min_persistence", min_persistence),
-        check_real("min_relative_persistence", min_relative_persistence),
+        DOUBLE_NOISE if auto else check_real("min_relative_persistence", min_relative_persistence),
         check_essential(essential, ("max", "drop")),
         check_option("orientation", orientation, ("sorted", "signed")) == "sorted",
+        SINGLE_NOISE if auto else 0.0,
     )
 
 
 def through_sweeps(
     graphs: tuple[Array, Array, Array],
     values: tuple[Array, Array],
-    columns: list[tuple[bool, int, bool]],
+    columns: list[tuple[bool, int, bool, bool]],
     kind: str,
     rules: Rules,
     n_jobs: int | None = None,
@@ -45,22 +53,22 @@ def through_sweeps(
     """Return points, nodes and offsets.
 
     ``graphs`` is (node offsets, edge offsets, edges) and ``values`` is (on nodes, on edges), as the
-    containers hold them. ``columns`` gives (on edges, column, superlevel) for each filtration.
+    containers hold them. ``columns`` gives (on edges, column, superlevel, measured) for each filtration.
     """
     kinds = CHANNELS[kind]
     lists = [(_sweeps.CHANNELS.index(name), channel) for channel, name in enumerate(kinds)]
     if "H0" in kinds:
         lists.insert(0, (_sweeps.ORD0, 0))
-    threshold, relative, essential, ascending = rules
+    threshold, relative, essential, ascending, noise = rules
     code = {"drop": _sweeps.ESSENTIAL_DROP, "max": _sweeps.ESSENTIAL_MAX}.get(
         str(essential), _sweeps.ESSENTIAL_NUMBER
     )
     arguments = (
         graphs,
         values,
-        np.array(columns, dtype=np.int64).reshape(-1, 3),
+        np.array(columns, dtype=np.int64).reshape(-1, 4),
         np.array(lists, dtype=np.int64),
-        (threshold, relative, code, 0.0 if isinstance(essential, str) else essential, ascending),
+        (threshold, relative, code, 0.0 if isinstance(essential, str) else essential, ascending, noise),
     )
     # Each kind of persistence has at most one point for each node and each edge.
     room = np.diff(graphs[0] + graphs[1]) * (len(columns) * (2 if kind == "both" else 1))

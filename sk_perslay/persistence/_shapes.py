@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.arrays import Array
-from .._graph_tools.credit import ROUNDING, Edge, Shape
+from .._graph_tools.credit import Edge, Shape
+from .._graph_tools.noise import DOUBLE_NOISE
 from ..containers import Diagrams, Filtrations
 
 # The searches of one step look at this many edges, and those for one point at half of them.
@@ -33,7 +34,7 @@ class Landscape:
         self.sign, self.allowance = -1 if filtrations.superlevel[index] else 1, np.inf
         values, self.edges = self.sign * filtrations._column(index), filtrations.graphs.edges
         ranked = np.sort(values)
-        self.tolerance = ROUNDING * np.abs(values).max(initial=0)
+        self.tolerance = DOUBLE_NOISE * np.abs(values).max(initial=0)
         self.starts = ranked[np.diff(ranked, prepend=-np.inf) > self.tolerance]
         levels = self.levels_of(self.sign * values)
         if filtrations.on_edges[index]:

@@ -201,6 +201,17 @@ def _sweep_edges(
             _record(pairs, counts, H0, entry[node], _NEVER)
 
 
+@lean_helper
+def least_persistence(low: float, high: float, absolute: float, relative: float, noise: float) -> float:
+    """Return what a point's persistence must exceed, among values from ``low`` to ``high``.
+
+    ``noise`` is relative too, but never takes over a thousandth of the range: values with a large
+    offset, such as time stamps, keep their points.
+    """
+    largest = max(-low, high)
+    return max(max(absolute, relative * largest), min(noise * largest, 1e-3 * (high - low)))
+
+
 def scratch(size: int) -> tuple[Array, ...]:
     """Return the memory that `sweep` needs for graphs with fewer nodes, and fewer edges, than this."""
     shapes: list[Any] = [size] * 4 + [(size, 2)] * 2 + [(6, size, 2)]
@@ -214,7 +225,7 @@ def sweep(
     values: tuple[Array, Array],
     filtrations: Array,
     lists: Array,
-    rules: tuple[float, float, int, float, bool],
+    rules: tuple[float, float, int, float, bool, float],
     first: int,
     last: int,
     memory: tuple[Array, ...],
@@ -222,12 +233,12 @@ def sweep(
 ) -> int:
     """Write the diagrams of a range of graphs, and return the number of points.
 
-    A row of ``filtrations`` is (on edges, column, superlevel). A row of ``lists`` is (list of
-    pairs, channel within the filtration). ``memory`` is from `scratch`, and ``out`` holds points,
-    nodes and counts.
+    A row of ``filtrations`` is (on edges, column, superlevel, measured). A row of ``lists`` is
+    (list of pairs, channel within the filtration). ``memory`` is from `scratch`, and ``out`` holds
+    points, nodes and counts.
     """
     node_offsets, edge_offsets, all_edges = graphs
-    min_persistence, min_relative, essential, given_death, ascending = rules
+    min_persistence, min_relative, essential, given_death, ascending, measured_noise = rules
     points, nodes, n_points = out
     level, keys, order, rank, parent, start, ranked, tree, pairs, counts = memory
     extended = lists[-1, 0] == EXT1
@@ -242,8 +253,10 @@ def sweep(
             for i in range(n_values):
                 level[i] = sign * source[row + i, column]
             _rank(level, n_values, order, rank, keys)
-            largest = max(-level[order[0]], level[order[n_values - 1]]) if n_values else 0.0
-            threshold = max(min_persistence, min_relative * largest)
+            low, high = (level[order[0]], level[order[n_values - 1]]) if n_values else (0.0, 0.0)
+            threshold = least_persistence(
+                low, high, min_persistence, min_relative, measured_noise * filtrations[f, 3]
+            )
             for c in range(6):
                 counts[c] = 0
             if on_edges:

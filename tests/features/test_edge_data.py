@@ -1,6 +1,5 @@
 """The steps that read weights, edge labels and edge attributes."""
 
-import warnings
 
 import networkx as nx
 import numpy as np
@@ -157,20 +156,14 @@ def rings(key, *values):
     return graphs
 
 
-def test_the_ready_made_inputs_warn_if_only_ignored_edge_data_differs():
-    inputs, rng = skp.make_graph_classifier()["inputs"], np.random.default_rng(0)
-    matrices = [np.corrcoef(rng.normal(size=(8, 20))) * (1 - np.eye(8)) for _ in range(6)]
-    with pytest.warns(UserWarning, match="6 of the 6 graphs.*edge weights"):
-        inputs.fit(matrices)
-    with pytest.warns(UserWarning, match=r"2 of the 3 graphs, such as X\[1\] and X\[2\].*edge labels"):
-        inputs.transform([nx.empty_graph(2), *rings("label", "aromatic", "single")])
-    with pytest.warns(UserWarning, match=r"under \['bond'\]"):
-        inputs.fit(rings("bond", 1, 2), [0, 1])
-    with warnings.catch_warnings(action="error"):
-        inputs.fit([*GRAPHS, *map(renumbered, GRAPHS)])
-        inputs.fit(rings("weight", 0.3, 0.1 + 0.2))
-        inputs.fit(rings("bond", 1, 1), [0, 0])
-        inputs.set_params(wl__use_edge_labels=True).fit(rings("label", "aromatic", "single"))
+@pytest.mark.parametrize(
+    ("key", "values"), [("label", ("aromatic", "single")), ("attributes", (0.5, 0.7)), ("weight", (0.5, 0.7))]
+)
+def test_the_ready_made_network_reads_edge_data(key, values):
+    graphs = rings(key, *values) * 8
+    X = [nx.to_numpy_array(graph) for graph in graphs] if key == "weight" else graphs
+    model = skp.make_graph_classifier(random_state=0).set_params(classifier__max_epochs=30)
+    assert model.fit(X, [0, 1] * 8).predict(X[:2]).tolist() == [0, 1]
 
 
 def test_the_spectrum_of_signed_weights_is_that_of_networkx():

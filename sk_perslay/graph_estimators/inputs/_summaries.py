@@ -8,5 +8,5 @@ from ...features import PooledAttributes
 
 
 def groups(graphs: Graphs, n_jobs: int | None) -> Iterator[tuple[str, Any]]:
-    yield "pooled", PooledAttributes(use_edges=True)
-    yield "sums", PooledAttributes(use_edges=True, statistics="sums")
+    yield "pooled", PooledAttributes()
+    yield "sums", PooledAttributes(statistics="sums")

@@ -7,17 +7,29 @@ import numpy as np
 from .._core.arrays import Array
 from .._core.checks import check_flag, check_option
 from .._core.hashing import coded
-from ..containers import Graphs, as_graphs
-from ..containers._columns import Seen, columns_seen
+from ..containers import Graphs, SeenColumns, arcs_as_edges, as_graphs, columns_seen
 
-NO_COLUMNS = 0
+
+def as_seen(stored: SeenColumns | int) -> SeenColumns:
+    """Convert the bare number of columns that formats 1 and 2 may hold to a record of them."""
+    if isinstance(stored, dict):
+        return stored
+    return {"width": int(stored), "names": None, "kinds": None, "blocks": []}
+
+
+NO_COLUMNS = as_seen(0)
+
+
+def along_arcs(graphs: Graphs) -> Graphs:
+    """Return graphs whose edges are the arcs, with their own data, if there are any. See `arcs_as_edges`."""
+    return arcs_as_edges(graphs) if graphs.directed else graphs
 
 
 def is_required(missing: str) -> bool:
     return check_option("missing", missing, ("raise", "skip")) == "raise"
 
 
-def columns_wanted(graphs: Graphs, field: str, name: str, wanted: str | bool) -> Seen | int:
+def columns_wanted(graphs: Graphs, field: str, name: str, wanted: str | bool) -> SeenColumns:
     """Describe a field of the training graphs, under an argument that is "auto", True or False."""
     if isinstance(wanted, str):
         check_option(name, wanted, ("auto",))
@@ -25,13 +37,9 @@ def columns_wanted(graphs: Graphs, field: str, name: str, wanted: str | bool) ->
     return columns_seen(graphs, field, required=True) if check_flag(name, wanted) else NO_COLUMNS
 
 
-def width_of(seen: Seen | int) -> int:
-    return seen if isinstance(seen, int) else int(seen["width"])
-
-
 def has_weights(graphs: Graphs) -> bool:
     """Whether the weights say anything. Those of a matrix of zeros and ones do not."""
-    weights = graphs.edge_weights
+    weights = graphs.arc_weights if graphs.directed else graphs.edge_weights
     return weights is not None and len(weights) > 0 and bool(weights.min() < weights.max())
 
 
@@ -61,5 +69,5 @@ def occurrences(labels: Array, wanted: Sequence[tuple[int, str]]) -> tuple[Array
     return np.concatenate(rows), np.concatenate(positions)
 
 
-def label_names(wanted: Sequence[tuple[int, str]], seen: Seen | int) -> list[str]:
-    return [f"label{f'[{column}]' if width_of(seen) > 1 else ''}={label}" for column, label in wanted]
+def label_names(wanted: Sequence[tuple[int, str]], seen: SeenColumns) -> list[str]:
+    return [f"label[{column}]={text}" if seen["width"] > 1 else f"label={text}" for column, text in wanted]

@@ -1,6 +1,7 @@
 """Unions of steps, and the ready-made pipelines."""
 
 from ._ready_made import (
+    directed_diagrams,
     edge_diagrams,
     make_graph_classifier,
     make_paper_classifier,
@@ -11,6 +12,7 @@ from ._union import ChannelUnion
 
 __all__ = [
     "ChannelUnion",
+    "directed_diagrams",
     "edge_diagrams",
     "make_graph_classifier",
     "make_paper_classifier",

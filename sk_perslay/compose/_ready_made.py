@@ -51,16 +51,22 @@ def edge_diagrams(n_jobs: int | None = None) -> ChannelUnion:
     )
 
 
+def directed_diagrams(n_jobs: int | None = None) -> Pipeline:
+    """Return the diagrams of the measures that follow the arcs, if the training graphs are directed."""
+    measures = ["in_degree", "out_degree", "in_strength", "out_strength", "source_distance", "sink_distance"]
+    return persistence_of(NodeFiltration(measures, missing="skip", n_jobs=n_jobs), n_jobs=n_jobs)
+
+
 def make_graph_classifier(
     *, random_state: Any = None, n_jobs: int | None = None, verbose: bool = False
 ) -> Pipeline:
     """Return a pipeline from graphs to labels that ends in the PersLay network.
 
-    It uses the labels, attributes and weights of nodes and edges where the training graphs have
-    them. The step "inputs" is a `ChannelUnion` of "diagrams" (extended persistence of the heat
-    kernel, degree, closeness, and smoothed labels and attributes), "edge_diagrams", "wl" and
-    "pooled". The step "classifier" is a `PerslayClassifier`. On a graph of tens of thousands of
-    nodes it may leave out closeness or the heat kernel, and says so.
+    It uses direction, and the labels, attributes and weights of nodes and edges, where the training
+    graphs have them. The step "inputs" is a `ChannelUnion` of "diagrams" (extended persistence of the
+    heat kernel, degree, closeness, and smoothed labels and attributes), "edge_diagrams", "direction",
+    "wl" and "pooled". The step "classifier" is a `PerslayClassifier`. On a graph of tens of thousands
+    of nodes it may leave out closeness or the heat kernel, and says so.
 
     Parameters
     ----------
@@ -77,6 +83,7 @@ def make_graph_classifier(
         [
             ("diagrams", persistence_of(node_filtrations(n_jobs, verbose), n_jobs=n_jobs, verbose=verbose)),
             ("edge_diagrams", edge_diagrams(n_jobs)),
+            ("direction", directed_diagrams(n_jobs)),
             ("wl", WeisfeilerLemanCounts(5, n_features=4096, sparse_output=True, verbose=verbose)),
             ("pooled", PooledAttributes()),
         ]

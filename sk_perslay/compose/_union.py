@@ -13,9 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.recipe import stamped
 from .._core.state import public
 from .._core.step import Step
-from ..containers import Diagrams, Filtrations, Graphs, as_diagrams, as_graphs
-from ..containers._features import Runs
-from ..containers._forms import without_loader
+from ..containers import Diagrams, Filtrations, Graphs, GraphStep, Runs, as_diagrams, without_loader
 
 
 def _first_step(transformer: Any) -> Any:
@@ -71,7 +69,7 @@ def _as_part(name: str, transformer: Any, output: Any) -> Filtrations | Diagrams
 
 
 @public
-class ChannelUnion(Step):
+class ChannelUnion(GraphStep):
     """Apply several transformers to the same samples, and keep their outputs apart.
 
     Either all give `Filtrations`, and so does the union; or each gives `Diagrams` or a feature
@@ -149,6 +147,11 @@ class ChannelUnion(Step):
             transformer for _, transformer in getattr(self, "transformers_", None) or self._check_params()
         ]
 
+    def reads_direction(self) -> bool:
+        """Whether any branch does. A foreign transformer may."""
+        firsts = map(_first_step, self._branches())
+        return any(not isinstance(first, GraphStep) or first.reads_direction() for first in firsts)
+
     def _takes_converted(self) -> bool:
         return all(self._wants_graphs(transformer) for transformer in self._branches())
 
@@ -160,11 +163,14 @@ class ChannelUnion(Step):
     def _apply(
         self, transformers: list[tuple[str, Any]], X: Any, y: Any, fit: bool
     ) -> Filtrations | Diagrams:
-        wanted = any(self._wants_graphs(transformer) for _, transformer in transformers)
-        graphs, parts = as_graphs(X) if wanted else None, {}  # Once, not in every branch.
-        for name, transformer in transformers:
-            data = graphs if self._wants_graphs(transformer) else X
-            parts[name] = _as_part(name, transformer, _output(transformer, data, y, fit))
+        wanted = any(map(self._wants_graphs, self._branches()))
+        graphs, parts = None, {}
+        if wanted:  # Convert once, and not in every branch.
+            graphs = self._fit_graphs(X) if fit else self._graphs(X)
+        with self._around_branches():
+            for name, transformer in transformers:
+                data = graphs if self._wants_graphs(transformer) else X
+                parts[name] = _as_part(name, transformer, _output(transformer, data, y, fit))
         # The length of a data loader counts its batches.
         source = without_loader(X) if graphs is None else graphs
         for name, part in parts.items():
@@ -187,6 +193,7 @@ class ChannelUnion(Step):
     def fit_transform(self, X: Any, y: Any = None) -> Filtrations | Diagrams:  # type: ignore[override]
         """Fit a clone of each transformer, and join their outputs."""
         transformers = [(name, clone(transformer)) for name, transformer in self._check_params()]
+        vars(self).pop("transformers_", None)
         output = self._apply(transformers, X, y, fit=True)
         self.transformers_ = transformers
         return stamped(output, X, self)

@@ -16,7 +16,6 @@ from ._one_hot import BLOCK, split_again
 from ._values import join, label_text, names_key, positions_of, text_array
 
 SeenColumns = dict[str, Any]
-Seen = SeenColumns
 
 
 def _blocks(graphs: Graphs, field: str) -> list[str]:
@@ -51,7 +50,7 @@ def _spelled(labels: Array) -> tuple[Array, list[str]]:
     return labels, kinds
 
 
-def columns_seen(graphs: Graphs, field: str, *, required: bool = False) -> Seen:
+def columns_seen(graphs: Graphs, field: str, *, required: bool = False) -> SeenColumns:
     """Describe a field of the training graphs in builtins: its "width", which may be 0, and its "names".
 
     It warns of keys in the source that were not read. If the field is ``required``, its absence is
@@ -85,7 +84,7 @@ def _with_pos(graphs: Graphs) -> Graphs:
     return graphs._replace(node_attributes=np.hstack([*held, graphs.positions]), node_attribute_names=names)
 
 
-def _advice(graphs: Graphs, field: str, seen: Seen) -> str:
+def _advice(graphs: Graphs, field: str, seen: SeenColumns) -> str:
     """Say why graphs may lack a field that those in fit had."""
     labels = field.endswith("labels")
     others = getattr(graphs, f"{field[:4]}_{'attribute' if labels else 'label'}_names") or ()
@@ -104,7 +103,7 @@ def _advice(graphs: Graphs, field: str, seen: Seen) -> str:
     return ""
 
 
-def _select(graphs: Graphs, field: str, seen: Seen) -> Array:
+def _select(graphs: Graphs, field: str, seen: SeenColumns) -> Array:
     what, width = field.replace("_", " "), seen["width"]
     if graphs.positions is not None and "pos[0]" in set(seen["names"] or ()) - set(
         graphs.node_attribute_names or ()
@@ -137,21 +136,20 @@ def _select(graphs: Graphs, field: str, seen: Seen) -> Array:
     return values
 
 
-def read_columns(graphs: Graphs, field: str, seen: Seen | int) -> Array:
+def read_columns(graphs: Graphs, field: str, seen: SeenColumns) -> Array:
     """Return one row per node or edge, with the columns of fit in their order.
 
     Labels come in the spelling of `label_text`, which does not depend on the training sample. A step
-    of format 1 stored only the width, and passes that: it learnt the labels as they were spelled.
+    of format 1 has no "kinds": it learnt the labels as they were spelled.
     """
-    record: Seen = seen if isinstance(seen, dict) else {"width": seen, "names": None, "kinds": None}
     n_rows = graphs.node_offsets[-1] if field.startswith("node") else len(graphs.edges)
-    if not record["width"] or not n_rows:
-        return np.zeros((n_rows, record["width"]), dtype=np.int64)
-    values = _select(graphs, field, record)
-    if record["kinds"] is None:
+    if not seen["width"] or not n_rows:
+        return np.zeros((n_rows, seen["width"]), dtype=np.int64)
+    values = _select(graphs, field, seen)
+    if seen["kinds"] is None:
         return values
     labels, kinds = _spelled(values)
-    for now, then in zip(kinds, record["kinds"]):
+    for now, then in zip(kinds, seen["kinds"]):
         if {now, then} == {"numbers", "words"}:
             warnings.warn(
                 f"These {field.replace('_', ' ')} are {now} and those in fit were {then}, so none of them "

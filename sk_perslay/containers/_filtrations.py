@@ -171,7 +171,8 @@ class Filtrations(Ragged):
             The graphs that the values belong to.
         values : one array or dict per graph
             An array has a row per node, in the graph's order, or per edge of `Graph.edges`, and
-            may have several columns. A dict is keyed by node id or by pairs of them. Edge values
+            may have several columns. A dict is keyed by node id or by pairs of them, and an edge
+            that it holds both ways gets the mean. Edge values
             of graphs that are not yet `Graphs` must be dicts, since conversion sorts the edges.
         names : sequence of str, optional
             One per column; by default "f", or "f0", "f1" and so on.
@@ -246,14 +247,17 @@ class Filtrations(Ragged):
 def _look_up(graphs: Graphs, index: int, values: Mapping[Any, Any], on_edges: bool) -> list[Any]:
     start, stop = graphs.node_offsets[index : index + 2]
     ids = range(stop - start) if graphs.node_ids is None else graphs.node_ids[start:stop].tolist()
-    keys: Any = ids
+    # Each node or edge, with the keys that may hold its value.
+    wanted: list[list[Any]] = [[node] for node in ids]
     if on_edges:
-        pairs = [(ids[u], ids[v]) for u, v in graphs.edges[slice(*graphs.edge_offsets[index : index + 2])]]
-        keys = [pair if pair in values else pair[::-1] for pair in pairs]
-    for key in keys:
-        if key not in values:
-            raise ValueError(f"X[{index}] has no filtration value for {key!r}. Give every one a value.")
-    return [values[key] for key in keys]
+        edges = graphs.edges[slice(*graphs.edge_offsets[index : index + 2])]
+        wanted = [[(ids[u], ids[v]), (ids[v], ids[u])] for u, v in edges]
+    found = []
+    for keys in wanted:
+        if not (given := [values[key] for key in keys if key in values]):
+            raise ValueError(f"X[{index}] has no filtration value for {keys[0]!r}. Give every one a value.")
+        found.append(given[0] if len(given) == 1 else np.mean(given, axis=0))
+    return found
 
 
 def as_filtrations(X: Any) -> Filtrations:

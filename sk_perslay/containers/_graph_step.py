@@ -1,11 +1,17 @@
 """The base of the steps that take graphs."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Self
 
 from .._core.step import Step
 from ._graph_input import as_graphs
 from ._graphs import Graphs
 from ._reading import UNRECORDED, Reading, reading_of
+
+_direction_is_read = ContextVar("direction_is_read", default=False)
 
 
 class GraphStep(Step):
@@ -16,15 +22,40 @@ class GraphStep(Step):
 
     _reading: Reading | None = None
 
+    def reads_direction(self) -> bool:
+        """Whether the output tells a directed graph from its reverse. If no step's does, the user is told."""
+        return False
+
+    @contextmanager
+    def _around_branches(self) -> Iterator[None]:
+        """Let the steps inside ignore direction, if this one as a whole reads it."""
+        token = _direction_is_read.set(_direction_is_read.get() or self.reads_direction())
+        try:
+            yield
+        finally:
+            _direction_is_read.reset(token)
+
+    def _warn_of_direction(self, graphs: Graphs) -> None:
+        if graphs.directed and not (_direction_is_read.get() or self.reads_direction()):
+            warnings.warn(
+                "The graphs are directed, and no step reads their direction. Add one that does, such as "
+                "NodeFiltration(['in_degree', 'source_distance']), or read them with directed=False.",
+                stacklevel=1,
+            )
+
     def _fit_graphs(self, X: Any, *, weighted: bool = False) -> Graphs:
         """Convert the training graphs, and record how they were read."""
         graphs = as_graphs(X, weighted=weighted)
+        self._warn_of_direction(graphs)
         self._reading = reading_of(graphs)
         return graphs
 
     def _graphs(self, X: Any, *, weighted: bool = False) -> Graphs:
         """Convert graphs as those of fit were, if there was a fit."""
-        return as_graphs(X, weighted=weighted, like=self._reading)
+        graphs = as_graphs(X, weighted=weighted, like=self._reading)
+        if self._reading is None:
+            self._warn_of_direction(graphs)
+        return graphs
 
     def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         return super()._migrated(state, version) | {"_reading": dict(UNRECORDED)}

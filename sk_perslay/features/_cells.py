@@ -13,12 +13,10 @@ from .._core.checks import check_int
 from .._core.state import public
 from .._graph_tools.adjacency import neighbour_lists
 from .._graph_tools.chunks import Chunk, chunks
-from .._graph_tools.columns import frequent_labels, occurrences, width_of
+from .._graph_tools.columns import frequent_labels, occurrences
 from .._graph_tools.credit import Columns, per_node, spread
 from .._graph_tools.noise import CANCELLATION
-from ..containers import Graphs, as_graphs
-from ..containers._columns import columns_seen, read_columns
-from ..containers._features import Matrix, Runs
+from ..containers import Graphs, Matrix, Runs, columns_seen, read_columns
 from ._counts import CountStep, tally
 
 _FIELDS = ("node_attributes", "node_labels")
@@ -114,11 +112,11 @@ class NodeCellCounts(CountStep):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the labels, and draw the cuts."""
-        (n_hops, n_partitions), graphs = self._check_params(), as_graphs(X)
+        (n_hops, n_partitions), graphs = self._check_params(), self._fit_graphs(X)
         rng = check_random_state(self.random_state)
         self._columns = {field: columns_seen(graphs, field) for field in _FIELDS}
         self.labels_ = frequent_labels(self._read(graphs)[1], _LABELS)
-        width = 1 + width_of(self._columns["node_attributes"]) + len(self.labels_)
+        width = 1 + self._columns["node_attributes"]["width"] + len(self.labels_)
         rows = rng.permutation(len(graphs))
         sample = graphs[rows[: 1 + np.searchsorted(graphs.n_nodes[rows].cumsum(), _SAMPLED_VALUES // width)]]
         attributes, labels = self._read(sample)
@@ -155,7 +153,7 @@ class NodeCellCounts(CountStep):
     def transform(self, X: Any) -> Matrix:
         """Return a matrix with one row per graph."""
         check_is_fitted(self, "cut_values_")
-        graphs, width = as_graphs(X), len(self.cut_values_) << _CUTS
+        graphs, width = self._graphs(X), len(self.cut_values_) << _CUTS
         runs = self._cells(graphs)
         return self._matrix(
             len(graphs), ((run.graphs, tally(owners(run.node_offsets), cells, width)) for run, cells in runs)

@@ -8,8 +8,7 @@ import scipy.sparse as sp
 
 from .._core.arrays import Array
 from .._core.checks import check_flag
-from .._core.step import Step
-from ..containers._features import Matrix, Runs, count_names, spelled_out, stacked
+from ..containers import GraphStep, Matrix, Runs, count_names, spelled_out, stacked
 
 # The rows, columns and values of the entries of a run of graphs. Repeats add up.
 Entries = tuple[Array, Array, Array]
@@ -34,7 +33,7 @@ def tally(rows: Array, columns: Array, width: int) -> Entries:
     return *np.divmod(cells, width), counts.astype(np.float64)
 
 
-class CountStep(Step):
+class CountStep(GraphStep):
     sparse_output: bool
 
     def name_runs(self) -> Runs:

@@ -10,12 +10,10 @@ from .._core.checks import check_flag
 from .._core.hashing import hash_rows
 from .._core.state import public
 from .._graph_tools.chunks import Chunk, chunks
-from .._graph_tools.columns import NO_COLUMNS, has_weights, is_required, read_weights, width_of
+from .._graph_tools.columns import NO_COLUMNS, along_arcs, as_seen, has_weights, is_required, read_weights
 from .._graph_tools.credit import Columns, shared, to_ends
 from .._graph_tools.noise import denoised
-from ..containers import Graphs, as_graphs
-from ..containers._columns import columns_seen, read_columns
-from ..containers._features import Matrix, Runs
+from ..containers import Graphs, Matrix, Runs, columns_seen, read_columns
 from ._counts import CountStep, Entries, distinct, places
 
 
@@ -32,7 +30,8 @@ class LabelPairWeights(CountStep):
     With aligned nodes, whose label is their position, each edge has a column of its own. If the
     training graphs have no weights, or only equal ones, the edges are counted. Each edge attribute
     is summed in the same way, in a further block of columns. A block has one column for each pair
-    that an edge joined in fit, and a last one for all other edges.
+    that an edge joined in fit, and a last one for all other edges. In directed graphs a pair is
+    ordered, from the source to the target.
 
     Parameters
     ----------
@@ -62,6 +61,7 @@ class LabelPairWeights(CountStep):
     """
 
     _dense_and_aligned = False
+    _ordered = False
 
     def __init__(
         self,
@@ -80,6 +80,15 @@ class LabelPairWeights(CountStep):
         """A kernel head is linear in the edges of dense aligned networks, whose distances are all alike."""
         return "linear" if self._dense_and_aligned else None
 
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        if "_node_attributes" in state:
+            state["_node_attributes"] = as_seen(state["_node_attributes"])
+        return super()._migrated(state, version)
+
+    def reads_direction(self) -> bool:
+        """A pair of labels is ordered."""
+        return True
+
     def _dependence(self) -> str:
         return "gives a column to each pair of labels that it finds in the sample"
 
@@ -89,7 +98,9 @@ class LabelPairWeights(CountStep):
         order = np.argsort(known)
         position = np.append(order, len(order))[places(known[order], hash_rows(labels[chunk.nodes]))]
         u, v = position[chunk.ends().T]
-        return position, np.minimum(u, v) * (len(order) + 1) + np.maximum(u, v)
+        if not self._ordered:
+            u, v = np.minimum(u, v), np.maximum(u, v)
+        return position, u * (len(order) + 1) + v
 
     def _on_edges(self, graphs: Graphs) -> list[Array]:
         weights = read_weights(graphs) if self._weighted else np.broadcast_to(1.0, len(graphs.edges))
@@ -97,7 +108,8 @@ class LabelPairWeights(CountStep):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the pairs of labels that edges join."""
-        graphs = as_graphs(X)
+        graphs = self._fit_graphs(X)
+        self._ordered, graphs = graphs.directed, along_arcs(graphs)
         self._labels = columns_seen(graphs, "node_labels", required=is_required(self.missing))
         self._attributes, self._weighted = columns_seen(graphs, "edge_attributes"), has_weights(graphs)
         wanted = check_flag("use_node_attributes", self.use_node_attributes)
@@ -115,8 +127,8 @@ class LabelPairWeights(CountStep):
     def transform(self, X: Any) -> Matrix:
         """Return a matrix with one row per graph."""
         check_is_fitted(self)
-        graphs = as_graphs(X)
-        if not width_of(self._labels):
+        graphs = along_arcs(self._graphs(X))
+        if not self._labels["width"]:
             return self._matrix(len(graphs), ())
         labels = read_columns(graphs, "node_labels", self._labels)
         on_edges = self._on_edges(graphs)
@@ -145,11 +157,11 @@ class LabelPairWeights(CountStep):
     def name_runs(self) -> Runs:
         check_is_fitted(self)
         stems = ["weight_" if self._weighted else "count_"]
-        stems += [f"edge_attribute{column}_" for column in range(width_of(self._attributes))]
+        stems += [f"edge_attribute{column}_" for column in range(self._attributes["width"])]
         runs = [run for stem in stems for run in ((f"{stem}pair", len(self.pairs_)), f"{stem}unseen")]
-        for column in range(width_of(self._node_attributes)):
+        for column in range(self._node_attributes["width"]):
             runs += [(f"attribute{column}_label", len(self.labels_)), f"attribute{column}_unseen"]
-        return tuple(runs) if width_of(self._labels) else ()
+        return tuple(runs) if self._labels["width"] else ()
 
     def describe(self) -> str:
         """Name the output in plain words."""
@@ -157,6 +169,7 @@ class LabelPairWeights(CountStep):
 
     def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
         """Credit the ``columns`` of one ``graph`` to the ends of each pair's edges."""
+        graph = along_arcs(graph)
         n_nodes, n_labels, out = graph.n_nodes[0], len(self.labels_) + 1, np.zeros(graph.n_nodes[0])
         label, keys = self._positions(read_columns(graph, "node_labels", self._labels), Chunk.of(graph, 0, 1))
         pair, n_pairs = places(self.pairs_ @ [n_labels, 1], keys), len(self.pairs_) + 1

@@ -10,21 +10,20 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.arrays import Array, owners
 from .._core.checks import check_flag, check_int, check_option
 from .._core.state import public
-from .._core.step import Step
 from .._graph_tools.chunks import chunks
 from .._graph_tools.columns import (
     NO_COLUMNS,
+    along_arcs,
+    as_seen,
     frequent_labels,
     has_weights,
     label_names,
     occurrences,
     read_weights,
-    width_of,
 )
 from .._graph_tools.credit import Columns, shared, to_ends
 from .._graph_tools.noise import DOUBLE_NOISE, SINGLE_NOISE, usual_values
-from ..containers import Graphs, as_graphs
-from ..containers._columns import columns_seen, read_columns
+from ..containers import Graphs, GraphStep, columns_seen, read_columns
 
 # The statistics of the numbers, and those of the labels.
 _STATISTICS = {
@@ -87,7 +86,7 @@ def _credit_values(statistic: str, values: Array, columns: Columns) -> Array:
 
 
 @public
-class PooledAttributes(Step):
+class PooledAttributes(GraphStep):
     """Summarise each graph's size, attributes and labels, as far as the training graphs have them.
 
     The columns are ln(1 + nodes) and ln(1 + edges); each attribute's mean, standard deviation,
@@ -102,7 +101,7 @@ class PooledAttributes(Step):
     n_labels : int
         How many of the most frequent training labels to count, of the nodes and of the edges.
     use_edges : bool
-        Add the same columns for the weights, attributes and labels of the edges.
+        Add the same columns for the weights, attributes and labels of the edges, or of the arcs.
     statistics : {"summary", "sums"}
         "sums" gives the numbers of nodes and edges, each attribute's sum and each label's count.
         They suit a target that grows with the graph, such as a molecule's mass.
@@ -134,18 +133,23 @@ class PooledAttributes(Step):
         if self.n_labels:
             return "chooses its labels from the sample; set n_labels=0"
         # A bound that is only ever claimed without weights is about one fixed map.
-        return "adapts to whether the sample has edge weights; set use_edges=False" if self._weighted else None
+        return (
+            "adapts to whether the sample has edge weights; set use_edges=False" if self._weighted else None
+        )
 
     def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         if "_n_attributes" in state:
-            seen = {"node_attributes": state.pop("_n_attributes"), "node_labels": state.pop("_n_columns")}
+            seen = {
+                "node_attributes": as_seen(state.pop("_n_attributes")),
+                "node_labels": as_seen(state.pop("_n_columns")),
+            }
             state.update(_columns=seen, _weighted=False, edge_labels_=[])
         return super()._migrated(state, version)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Record which data the graphs have, and choose the labels."""
         self._check_params()
-        graphs, limit = as_graphs(X), check_int("n_labels", self.n_labels, 0)
+        graphs, limit = along_arcs(self._fit_graphs(X)), check_int("n_labels", self.n_labels, 0)
         levels = ("node", "edge") if check_flag("use_edges", self.use_edges) else ("node",)
         kinds = ("attributes", "labels") if limit else ("attributes",)
         fields = [f"{level}_{kind}" for level in levels for kind in kinds]
@@ -194,7 +198,7 @@ class PooledAttributes(Step):
     def transform(self, X: Any) -> Array:
         """Return a matrix with one row per graph."""
         check_is_fitted(self)
-        values, noise = self._statistics(as_graphs(X))
+        values, noise = self._statistics(along_arcs(self._graphs(X)))
         agrees = np.abs(values - self._usual) <= np.maximum(noise, self._least_noise)
         return np.where(agrees, self._usual, values)
 
@@ -204,7 +208,7 @@ class PooledAttributes(Step):
         names = ["nodes", "edges"] if self._check_params() else ["log_nodes", "log_edges"]
         for level, prefix, wanted in (("node", "", self.labels_), ("edge", "edge_", self.edge_labels_)):
             numbers = ["weight"] if level == "edge" and self._weighted else []
-            numbers += [f"attribute{c}" for c in range(width_of(self._seen(f"{level}_attributes")))]
+            numbers += [f"attribute{c}" for c in range(self._seen(f"{level}_attributes")["width"])]
             labels = label_names(wanted, self._seen(f"{level}_labels"))
             for group, statistics in zip((numbers, labels), _STATISTICS[self.statistics]):
                 names += [f"{prefix}{name}_{statistic}" for statistic in statistics for name in group]
@@ -219,6 +223,7 @@ class PooledAttributes(Step):
     def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
         """Credit the ``columns`` of one ``graph`` to the nodes, and the ends of the edges, that move them."""
         of_numbers, of_labels = _STATISTICS[self.statistics]
+        graph = along_arcs(graph)
         out, stop = np.zeros(graph.n_nodes[0]), 2
         # A forest has about one edge for each node, so what any edge is worth singles out only the cycles.
         per_edge = columns.slopes[1] / (1 if self._check_params() else 1 + len(graph.edges))

@@ -10,19 +10,22 @@ from .._core.arrays import Array, owners
 from .._core.checks import check_int
 from .._core.parallel import blas_threads, run_tasks
 from .._core.state import public
-from .._core.step import Step
 from .._graph_tools.adjacency import dense_laplacian, dense_matrix
 from .._graph_tools.columns import read_weights
 from .._graph_tools.credit import Columns
 from .._graph_tools.limits import skips
 from .._graph_tools.noise import SINGLE_NOISE
 from .._graph_tools.waiting import interruptibly
-from ..containers import Graphs, as_graphs
+from ..containers import (
+    Graphs,
+    GraphStep,
+    reading_of,
+)
 from ..filtrations import HeatKernelSignature
 
 
 @public
-class LaplacianSpectrum(Step):
+class LaplacianSpectrum(GraphStep):
     """Give the smallest eigenvalues of the normalised Laplacian, padded with zeros at the end.
 
     Parameters
@@ -56,7 +59,7 @@ class LaplacianSpectrum(Step):
 
     def transform(self, X: Any) -> Array:
         """Return a matrix of shape (n_graphs, n_eigenvalues)."""
-        count, graphs = self._check_params(), as_graphs(X)
+        count, graphs = self._check_params(), self._graphs(X)
         if graphs.n_nodes.max(initial=0) > self.max_nodes:
             name = graphs._name(int(graphs.n_nodes.argmax()))
             raise ValueError(
@@ -80,7 +83,7 @@ class LaplacianSpectrum(Step):
 
 
 @public
-class WeightSpectrum(Step):
+class WeightSpectrum(GraphStep):
     """Give the largest and the most negative eigenvalues of the matrix of edge weights.
 
     They show the modules of a weighted network, whatever the signs of its weights and the order
@@ -127,12 +130,9 @@ class WeightSpectrum(Step):
         skips(self.too_large)
         return check_int("n_eigenvalues", self.n_eigenvalues)
 
-    def _takes_converted(self) -> bool:
-        return False
-
     def transform(self, X: Any) -> Array:
         """Return a matrix of shape (n_graphs, 2 * n_eigenvalues)."""
-        count, graphs = self._check_params(), as_graphs(X, weighted=True)
+        count, graphs = self._check_params(), self._graphs(X, weighted=True)
         weights, large = read_weights(graphs), graphs.n_nodes > self.max_nodes
         if large.any():
             problem = (
@@ -179,7 +179,7 @@ class WeightSpectrum(Step):
 
 
 @public
-class HeatKernelQuantiles(Step):
+class HeatKernelQuantiles(GraphStep):
     """Give evenly spaced quantiles of the heat kernel signature; zeros for a graph without nodes.
 
     Parameters
@@ -218,8 +218,9 @@ class HeatKernelQuantiles(Step):
 
     def transform(self, X: Any) -> Array:
         """Return a matrix of shape (n_graphs, n_times * n_quantiles)."""
-        levels, signature = self._check_params(), self._signature().transform(X)
-        graphs = signature.graphs
+        levels, graphs, heat = self._check_params(), self._graphs(X), self._signature()
+        heat._reading = reading_of(graphs)
+        signature = heat.transform(graphs)
         filled, owner = graphs.n_nodes > 0, owners(graphs.node_offsets)
         within = np.outer(graphs.n_nodes[filled] - 1, levels)
         below, above = (

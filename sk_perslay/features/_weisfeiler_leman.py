@@ -13,11 +13,9 @@ from .._core.hashing import hash_rows
 from .._core.state import public
 from .._graph_tools.chunks import chunks
 from .._graph_tools.colours import NO_EDGE_COLOURS, refine_nodes
-from .._graph_tools.columns import NO_COLUMNS, columns_wanted, width_of
+from .._graph_tools.columns import NO_COLUMNS, along_arcs, as_seen, columns_wanted
 from .._graph_tools.credit import Columns, per_node, spread
-from ..containers import Graphs, as_graphs
-from ..containers._columns import read_columns
-from ..containers._features import Matrix, Runs
+from ..containers import Graphs, Matrix, Runs, read_columns
 from ._counts import CountStep, Entries, distinct, places, tally
 
 
@@ -25,7 +23,8 @@ from ._counts import CountStep, Entries, distinct, places, tally
 class WeisfeilerLemanCounts(CountStep):
     """Count the colours of each round of Weisfeiler-Leman refinement.
 
-    A label or a neighbourhood that fit never saw is no error.
+    A label or a neighbourhood that fit never saw is no error. In a directed graph, the nodes
+    before a node count apart from those after it.
 
     Parameters
     ----------
@@ -84,23 +83,29 @@ class WeisfeilerLemanCounts(CountStep):
         """A kernel head compares plain counts by their overlap."""
         return None if self.log else "overlap"
 
+    def reads_direction(self) -> bool:
+        """The colours know which way each arc points."""
+        return True
+
     def _dependence(self) -> str | None:
         if self.n_features is None:
             return "gives a column to each colour that it finds in the sample; set n_features"
         if self.use_labels == "auto":
             return "adapts to whether the sample has labels; set use_labels"
         # A bound that is only ever claimed without edge labels is about one fixed map.
-        if self.use_edge_labels == "auto" and width_of(self._edge_labels):
+        if self.use_edge_labels == "auto" and self._edge_labels["width"]:
             return "adapts to whether the sample has edge labels; set use_edge_labels"
         return None
 
     def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         if "n_label_columns_" in state:
             state = {"_labels": state["n_label_columns_"], "_edge_labels": NO_COLUMNS, **state}
+            state |= {key: as_seen(state[key]) for key in ("_labels", "_edge_labels")}
         return super()._migrated(state, version)
 
     def _rounds(self, graphs: Graphs) -> Iterator[tuple[slice, Array, Array]]:
         """Yield runs of graphs, with each node's graph within the run and its colour in each round."""
+        directed, graphs = graphs.directed, along_arcs(graphs)
         labels = read_columns(graphs, "node_labels", self._labels)
         edge_labels = read_columns(graphs, "edge_labels", self._edge_labels)
         for chunk in chunks(graphs, "Weisfeiler-Leman" if self.verbose else None):
@@ -109,16 +114,18 @@ class WeisfeilerLemanCounts(CountStep):
             colours = np.empty((self.n_iter + 1, chunk.node_offsets[-1]), np.uint64)
             colours[0] = hash_rows(labels[chunk.nodes])
             for before, after in pairwise(colours):
-                refine_nodes(edges, edge_colours, before, after)
+                refine_nodes(edges, edge_colours, directed, before, after)
             yield chunk.graphs, owners(chunk.node_offsets), colours
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Record whether there are labels, and with ``n_features=None`` the colours."""
         self._check_params()
-        graphs = as_graphs(X)
+        graphs = self._fit_graphs(X)
         self._labels = columns_wanted(graphs, "node_labels", "use_labels", self.use_labels)
-        self._edge_labels = columns_wanted(graphs, "edge_labels", "use_edge_labels", self.use_edge_labels)
-        self.n_label_columns_ = width_of(self._labels)
+        self._edge_labels = columns_wanted(
+            along_arcs(graphs), "edge_labels", "use_edge_labels", self.use_edge_labels
+        )
+        self.n_label_columns_ = self._labels["width"]
         if self.n_features is None:
             found = [[np.empty(0, np.uint64)] for _ in range(self.n_iter + 1)]
             for _, _, colours in self._rounds(graphs):
@@ -146,7 +153,7 @@ class WeisfeilerLemanCounts(CountStep):
         """Return a matrix with one row per graph."""
         check_is_fitted(self, "colours_" if self.n_features is None else None)
         self._check_params()
-        graphs = as_graphs(X)
+        graphs = self._graphs(X)
         parts = ((run, self._entries(owner, colours)) for run, owner, colours in self._rounds(graphs))
         return self._matrix(len(graphs), parts)
 

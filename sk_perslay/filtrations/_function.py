@@ -8,8 +8,10 @@ from tqdm.auto import tqdm
 
 from .._core.checks import check_option
 from .._core.state import public
-from .._core.step import Step
-from ..containers import Filtrations, as_graphs
+from ..containers import (
+    Filtrations,
+    GraphStep,
+)
 
 
 def _apply(function: Callable[[Any], Any], index: int, graph: Any, on: str) -> Any:
@@ -30,14 +32,15 @@ def _apply(function: Callable[[Any], Any], index: int, graph: Any, on: str) -> A
 
 
 @public
-class FunctionFiltration(Step):
+class FunctionFiltration(GraphStep):
     """Compute the filtration with a function of a networkx graph.
 
     Parameters
     ----------
     function : callable
         Takes a networkx graph, your own if that is what you passed, and returns a dict keyed by
-        node or by edge, or an array in the order of ``graph.nodes`` or ``graph.edges``.
+        node or by edge, or an array in the order of ``graph.nodes`` or ``graph.edges``. An edge
+        with two arcs gets the mean of their values.
     on : {"nodes", "edges"}
         Where the function's values lie.
     superlevel : bool or "both"
@@ -74,6 +77,10 @@ class FunctionFiltration(Step):
         if not callable(self.function):
             raise ValueError(f"function must be callable; got {self.function!r}.")
 
+    def reads_direction(self) -> bool:
+        """The function gets a ``DiGraph``."""
+        return True
+
     def _dependence(self) -> str:
         return "runs a function that cannot be inspected"
 
@@ -85,7 +92,7 @@ class FunctionFiltration(Step):
         import networkx as nx
 
         self._check_params()
-        graphs = as_graphs(X)
+        graphs = self._graphs(X)
         originals = list(X) if isinstance(next(iter(X), None), nx.Graph) else graphs.to_networkx()
         calls = (
             delayed(_apply)(self.function, index, graph, self.on) for index, graph in enumerate(originals)

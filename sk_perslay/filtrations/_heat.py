@@ -12,12 +12,15 @@ from .._core.arrays import Array, owner_of, split_around
 from .._core.checks import as_list, check_flag, check_option, check_real
 from .._core.parallel import blas_threads, run_tasks
 from .._core.state import public
-from .._core.step import Step
 from .._graph_tools.adjacency import dense_laplacian
 from .._graph_tools.chunks import Chunk
 from .._graph_tools.limits import skips, warn_of_skipped
 from .._graph_tools.waiting import interruptibly
-from ..containers import Filtrations, Graphs, as_graphs
+from ..containers import (
+    Filtrations,
+    Graphs,
+    GraphStep,
+)
 from ._chebyshev import Reduced, estimate_work, exceeds, reduce, write_signatures
 
 _TOLERANCE = 1e-12
@@ -43,7 +46,7 @@ def _series(times: Array) -> Array:
 
 
 @public
-class HeatKernelSignature(Step):
+class HeatKernelSignature(GraphStep):
     """Put on each node its entry of the diagonal of exp(-tL), L the normalised Laplacian.
 
     The value is 1 at an isolated node, as with networkx's Laplacian, and exact to 1e-10 for
@@ -113,9 +116,6 @@ class HeatKernelSignature(Step):
             raise ValueError(f"t={times.max():g} is above max_t={self.max_t:g}. Lower t, or raise max_t.")
         return times
 
-    def _takes_converted(self) -> bool:
-        return not self.weighted
-
     def _weights(self, graphs: Graphs) -> Array | None:
         weights = graphs.edge_weights
         if not self.weighted or weights is None:
@@ -165,7 +165,7 @@ class HeatKernelSignature(Step):
     def transform(self, X: Any) -> Filtrations:
         """Return the graphs with one filtration on their nodes for each time."""
         times = self._check_params()
-        graphs = as_graphs(X, weighted=self.weighted)
+        graphs = self._graphs(X, weighted=self.weighted)
         weights, series = self._weights(graphs), _series(times)
         out = np.zeros((graphs.node_offsets[-1], len(times)))
 

@@ -9,15 +9,20 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.arrays import Array
 from .._core.checks import as_list, check_int, check_option
 from .._core.state import public
-from .._core.step import Step
 from .._graph_tools.chunks import Chunk
-from .._graph_tools.columns import frequent_labels, is_required, label_names, occurrences
-from ..containers import Filtrations, as_graphs
-from ..containers._columns import Seen, columns_seen, label_text, read_columns
+from .._graph_tools.columns import as_seen, frequent_labels, is_required, label_names, occurrences
+from ..containers import (
+    Filtrations,
+    GraphStep,
+    SeenColumns,
+    columns_seen,
+    label_text,
+    read_columns,
+)
 from ._diffusion import check_steps, diffused
 
 
-def _position(argument: str, column: Any, seen: Seen) -> int:
+def _position(argument: str, column: Any, seen: SeenColumns) -> int:
     """Return the position of a column that is given by its position or by its name."""
     if not isinstance(column, str):
         return check_int(argument, column, 0)
@@ -27,10 +32,12 @@ def _position(argument: str, column: Any, seen: Seen) -> int:
     return names.index(column)
 
 
-class _ColumnStep(Step):
+class _ColumnStep(GraphStep):
     def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         if "_width" in state:
             state["_seen"] = state.pop("_width")
+        if "_seen" in state:
+            state["_seen"] = as_seen(state["_seen"])
         return super()._migrated(state, version)
 
 
@@ -81,7 +88,7 @@ class LabelFiltration(_ColumnStep):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the labels."""
         check_steps(self.steps)
-        graphs = as_graphs(X)
+        graphs = self._fit_graphs(X)
         seen = columns_seen(graphs, "node_labels", required=is_required(self.missing))
         width = seen["width"]
         if np.isscalar(self.labels):
@@ -103,7 +110,7 @@ class LabelFiltration(_ColumnStep):
     def transform(self, X: Any) -> Filtrations:
         """Return the graphs with the smoothed indicators on their nodes."""
         check_is_fitted(self)
-        graphs = as_graphs(X)
+        graphs = self._graphs(X)
         labels = read_columns(graphs, "node_labels", self._seen)
 
         def indicators(chunk: Chunk) -> Array:
@@ -173,7 +180,7 @@ class AttributeFiltration(_ColumnStep):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Record which attributes there are. Their values play no part."""
         field = self._check_params()
-        seen = columns_seen(as_graphs(X), field, required=is_required(self.missing))
+        seen = columns_seen(self._fit_graphs(X), field, required=is_required(self.missing))
         width = seen["width"]
         limit = width if self.max_columns is None else check_int("max_columns", self.max_columns)
         chosen = list(range(min(width, limit)))
@@ -189,7 +196,7 @@ class AttributeFiltration(_ColumnStep):
     def transform(self, X: Any) -> Filtrations:
         """Return the graphs with the attributes on their nodes or edges."""
         check_is_fitted(self)
-        graphs = as_graphs(X)
+        graphs = self._graphs(X)
         values, names = (
             read_columns(graphs, self._check_params(), self._seen),
             [f"attribute{c}" for c in self.columns_],

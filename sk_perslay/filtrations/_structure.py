@@ -11,21 +11,35 @@ from .._core.arrays import Array, split_around, split_by_cost
 from .._core.checks import as_list, check_option, check_real
 from .._core.parallel import run_tasks
 from .._core.state import public
-from .._core.step import Step
 from .._graph_tools.adjacency import neighbour_lists
 from .._graph_tools.chunks import Chunk
 from .._graph_tools.columns import has_weights, is_required, read_weights
 from .._graph_tools.limits import skips, warn_of_skipped
 from .._graph_tools.noise import denoised, levelled
 from .._graph_tools.waiting import interruptibly
-from ..containers import Filtrations, Graphs, as_graphs
+from ..containers import (
+    Filtrations,
+    Graphs,
+    GraphStep,
+    arcs_as_edges,
+)
 from . import _measures
 from ._diffusion import check_steps, diffused
+from ._direction import source_distances
 
 _TASK_WORK = 5e7
 # What a node or an edge costs in a measure of linear time, in the steps of closeness.
 _LINEAR_WORK = 400.0
-_WEIGHTED = {"weight", "strength", "absolute_strength"}
+_WEIGHTED = {"weight", "strength", "absolute_strength", "in_strength", "out_strength"}
+# The measures of directed graphs, and whether each is taken against the arcs.
+_DIRECTED = {
+    "in_degree": False,
+    "out_degree": True,
+    "in_strength": False,
+    "out_strength": True,
+    "source_distance": False,
+    "sink_distance": True,
+}
 
 
 def _triangles(chunk: Chunk) -> Array:
@@ -40,7 +54,20 @@ def _edge_sums(chunk: Chunk, values: Array) -> Array:
     return np.bincount(chunk.ends().ravel(), values.repeat(2), chunk.node_offsets[-1])
 
 
-class _MeasureStep(Step):
+def _directed_measure(graphs: Graphs, run: slice, name: str) -> Array:
+    """Return a measure of a run of graphs that have their arcs in the place of their edges."""
+    chunk = Chunk.of(graphs, run.start, run.stop)
+    n_nodes, arcs = chunk.node_offsets[-1], chunk.ends()[:, :: -1 if _DIRECTED[name] else 1]
+    if name.endswith("distance"):
+        return source_distances(n_nodes, arcs)
+    if name.endswith("degree"):
+        return np.bincount(arcs[:, 1], minlength=n_nodes)
+    weights = read_weights(graphs)[chunk.edges]
+    total, size = (np.bincount(arcs[:, 1], values, n_nodes) for values in (weights, np.abs(weights)))
+    return levelled(denoised(total, size), chunk.node_offsets)
+
+
+class _MeasureStep(GraphStep):
     """A step that computes named measures, some of which need weights. Only "skip" needs a fit."""
 
     _OPTIONS: ClassVar[tuple[str, ...]]
@@ -55,13 +82,14 @@ class _MeasureStep(Step):
 
     def _dependence(self) -> str | None:
         return (
-            "adapts to whether the sample has weights; use missing='raise'"
+            "adapts to whether the sample has weights or direction; use missing='raise'"
             if self.missing == "skip"
             else None
         )
 
-    def _takes_converted(self) -> bool:
-        return self.missing == "skip" or _WEIGHTED.isdisjoint(self._check_params())
+    def reads_direction(self) -> bool:
+        """Whether a measure follows the arcs."""
+        return any(name in _DIRECTED for name in self._check_params())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -71,8 +99,9 @@ class _MeasureStep(Step):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the arguments, and with ``missing="skip"`` record whether the graphs have weights."""
         self._check_params()
+        graphs = self._fit_graphs(X)
         if self.missing == "skip":
-            self.weighted_ = has_weights(as_graphs(X))
+            self.weighted_ = has_weights(graphs)
         return self
 
     def _read(self, X: Any) -> tuple[Graphs, list[str]]:
@@ -80,7 +109,16 @@ class _MeasureStep(Step):
         if self.missing == "skip":
             check_is_fitted(self)
             names = [name for name in names if self.weighted_ or name not in _WEIGHTED]
-        return as_graphs(X, weighted=not _WEIGHTED.isdisjoint(names)), names
+        graphs = self._graphs(X, weighted=not _WEIGHTED.isdisjoint(names))
+        possible = [name for name in names if graphs.directed or name not in _DIRECTED]
+        if self.missing == "skip":
+            return graphs, possible
+        if possible != names and len(graphs):
+            raise ValueError(
+                f"{next(name for name in names if name in _DIRECTED)!r} needs directed graphs. Pass each as "
+                "a DiGraph, or read them with directed=True."
+            )
+        return graphs, names
 
     def _run(self, function: Callable[..., None], tasks: Sequence[tuple[int, ...]], name: str) -> None:
         run_tasks(function, tasks, n_jobs=self.n_jobs, progress=name if self.verbose else None)
@@ -99,15 +137,18 @@ class NodeFiltration(_MeasureStep):
     measure : str or list of str
         Without weights: "degree", "log_degree" (ln(1 + degree)), "core", "clustering", "closeness"
         or "pagerank". With them: "strength", the sum of the weights of a node's edges with their
-        signs, or "absolute_strength", the sum of their absolute values.
+        signs, or "absolute_strength", the sum of their absolute values. Of directed graphs:
+        "in_degree", "out_degree", "in_strength", "out_strength", and "source_distance" and
+        "sink_distance", the number of arcs from the nearest source and to the nearest sink. A
+        cycle that nothing leads into is a source, and one that nothing leaves is a sink.
     steps : int or list of int
         Smooth the values this many times. A step takes the mean of a node's value and the mean
         of its neighbours' values. There is one filtration for each measure and count.
     superlevel : bool or "both"
         Sweep from high values to low ones. "both" gives one filtration for each direction.
     missing : {"raise", "skip"}
-        What to do if a measure needs weights and the training graphs have none. "skip" leaves it
-        out, also if their weights are all equal.
+        What to do if a measure needs weights or direction and the training graphs have none. "skip"
+        leaves it out, also if their weights are all equal.
     max_work : float
         The limit for closeness on one graph, in nodes times (nodes + edges).
     too_large : {"raise", "skip"}
@@ -138,6 +179,7 @@ class NodeFiltration(_MeasureStep):
         "pagerank",
         "strength",
         "absolute_strength",
+        *_DIRECTED,
     )
 
     def __init__(
@@ -168,6 +210,8 @@ class NodeFiltration(_MeasureStep):
         return super()._check_params()
 
     def _measure(self, graphs: Graphs, chunk: Chunk, name: str) -> Array:
+        if name in _DIRECTED:
+            return _directed_measure(arcs_as_edges(graphs), chunk.graphs, name)
         if name in _WEIGHTED:
             weights = read_weights(graphs)[chunk.edges]
             size = _edge_sums(chunk, np.abs(weights))

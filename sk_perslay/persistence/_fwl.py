@@ -11,12 +11,16 @@ from .._core.checks import check_flag, check_int, check_real
 from .._core.hashing import hash_rows
 from .._core.parallel import run_tasks
 from .._core.state import public
-from .._core.step import Step
 from .._graph_tools.colours import NO_EDGE_COLOURS, refine_nodes
-from .._graph_tools.columns import NO_COLUMNS, columns_wanted
+from .._graph_tools.columns import NO_COLUMNS, as_seen, columns_wanted
 from .._graph_tools.waiting import interruptibly
-from ..containers import Diagrams, Graphs, as_graphs
-from ..containers._columns import Seen, read_columns
+from ..containers import (
+    Diagrams,
+    Graphs,
+    GraphStep,
+    SeenColumns,
+    read_columns,
+)
 from ._gudhi import ordinary_pairs, simplex_tree
 from ._refinement import initial_colours, refine_tuples
 
@@ -30,7 +34,7 @@ def _count_distinct(colours: list[Array]) -> int:
 
 
 @public
-class FWLPersistence(Step):
+class FWLPersistence(GraphStep):
     """Turn graphs into diagrams that differ whenever the k-FWL test tells the graphs apart.
 
     The k-tuples of nodes are coloured by k-FWL refinement (for ``k=1``, ordinary colour
@@ -66,7 +70,7 @@ class FWLPersistence(Step):
         number is the reserved one, and the one after it stands for an infinite death.
     """
 
-    _labels: Seen | int | None
+    _labels: SeenColumns | None
 
     def __init__(
         self,
@@ -91,6 +95,8 @@ class FWLPersistence(Step):
     def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         if "_labelled" in state:  # Format 1 did not record the number of label columns.
             state["_labels"] = None if state.pop("_labelled") else NO_COLUMNS
+        if state.get("_labels") is not None:
+            state["_labels"] = as_seen(state["_labels"])
         return super()._migrated(state, version)
 
     def _check_size(self, graphs: Graphs, k: int) -> None:
@@ -107,7 +113,7 @@ class FWLPersistence(Step):
                 )
 
     def _tuple_colours(
-        self, graphs: Graphs, k: int, seen: Seen | int, n_rounds: int | None
+        self, graphs: Graphs, k: int, seen: SeenColumns, n_rounds: int | None
     ) -> tuple[list[Array], int]:
         """Refine for ``n_rounds``, or else until the joint number of colours is stable."""
         self._check_size(graphs, k)
@@ -121,7 +127,7 @@ class FWLPersistence(Step):
             if first:
                 initial_colours(edges[g], colours[g], k, out)
             elif k == 1:
-                refine_nodes(edges[g], NO_EDGE_COLOURS, colours[g], out)
+                refine_nodes(edges[g], NO_EDGE_COLOURS, False, colours[g], out)
             else:
                 interruptibly(len(out) * n_nodes[g] > 1e8, refine_tuples, n_nodes[g], k, colours[g], out)
             return out
@@ -158,7 +164,7 @@ class FWLPersistence(Step):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the number of rounds and the colours."""
-        k, graphs = check_int("k", self.k), as_graphs(X)
+        k, graphs = check_int("k", self.k), self._fit_graphs(X)
         simplex_tree()  # Without gudhi, fail before the long refinement.
         if not len(graphs):
             raise ValueError("FWLPersistence needs at least one graph to fit.")
@@ -185,10 +191,10 @@ class FWLPersistence(Step):
     def transform(self, X: Any) -> Diagrams:
         """Return the diagrams, each channel sorted."""
         check_is_fitted(self)
-        graphs = as_graphs(X)
+        graphs = self._graphs(X)
         seen = self._labels
         if seen is None:
-            seen = 1 if graphs.node_labels is None else graphs.node_labels.shape[1]
+            seen = as_seen(1 if graphs.node_labels is None else graphs.node_labels.shape[1])
         colours, _ = self._tuple_colours(graphs, self._k, seen, self.n_rounds_)
         tasks = list(zip(graphs.n_nodes.tolist(), colours))
         results = run_tasks(

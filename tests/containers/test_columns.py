@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import sk_perslay as skp
+from sk_perslay._graph_tools.columns import as_seen
 from sk_perslay.containers import as_graphs
 from sk_perslay.containers._columns import columns_seen, label_text, read_columns
 
@@ -56,7 +57,9 @@ def test_a_label_has_one_spelling():
     assert [label_text(text) for text in ("01", "1.10", "1e5", "C ")] == ["01", "1.10", "1e5", "C"]
 
 
-@pytest.mark.parametrize("step", [skp.WeisfeilerLemanCounts(), skp.PooledAttributes()])
+@pytest.mark.parametrize(
+    "step", [skp.WeisfeilerLemanCounts(use_edge_labels=False), skp.PooledAttributes(use_edges=False)]
+)
 def test_steps_match_labels_by_value_and_attributes_by_name(step):
     for before, after in [
         (labelled(1, 2, 2), labelled("1.0", "2.0", "2 ")),
@@ -73,7 +76,7 @@ def test_labels_of_another_kind_give_a_warning():
 
 
 def test_a_step_of_format_1_gets_the_labels_as_it_learnt_them():
-    assert read_columns(labelled("1.0", "C "), "node_labels", 1).ravel().tolist() == ["1.0", "C "]
+    assert read_columns(labelled("1.0", "C "), "node_labels", as_seen(1)).ravel().tolist() == ["1.0", "C "]
 
 
 def test_keys_that_were_not_read_are_reported_until_the_user_chooses():

@@ -6,6 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import sk_perslay as skp
+from sk_perslay._graph_tools.columns import as_seen
 from sk_perslay.containers import as_graphs, is_graph
 from sk_perslay.containers._columns import columns_seen, read_columns
 
@@ -195,8 +196,8 @@ def test_a_data_set_and_a_list_of_its_graphs_can_follow_each_other(tu, field):
 
 def test_a_step_of_format_1_still_gets_the_columns_of_x(tu):
     x = torch.cat([item.x for item in tu[0]])
-    np.testing.assert_array_equal(read_columns(as_graphs(tu[0]), "node_attributes", 6), x)
-    np.testing.assert_array_equal(read_columns(as_graphs(tu[0]), "node_attributes", 1), x[:, :1])
+    np.testing.assert_array_equal(read_columns(as_graphs(tu[0]), "node_attributes", as_seen(6)), x)
+    np.testing.assert_array_equal(read_columns(as_graphs(tu[0]), "node_attributes", as_seen(1)), x[:, :1])
     graphs = as_graphs([path(x=torch.eye(3)[[2, 0, 0]], pos=torch.rand(3, 3), z=torch.tensor([6, 6, 8]))])
     assert graphs.node_labels.tolist() == [[2, 6], [0, 6], [0, 8]]
     np.testing.assert_array_equal(read_columns(graphs, "node_attributes", 3), np.eye(3)[[2, 0, 0]])

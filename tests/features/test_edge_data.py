@@ -1,6 +1,5 @@
 """The steps that read weights, edge labels and edge attributes."""
 
-
 import networkx as nx
 import numpy as np
 import pytest
@@ -48,7 +47,10 @@ def test_pooled_edge_data_and_sums():
         assert row["edge_label=1_share"] == pytest.approx(ones / max(len(edges), 1))
         assert (total["nodes"], total["edges"], total["edge_label=1_count"]) == (len(graph), len(edges), ones)
         assert total["label=N_count"] == sum(label == "N" for _, label in graph.nodes(data="label"))
-    assert not any(name.startswith("edge_") for name in named_rows(skp.PooledAttributes(), GRAPHS, GRAPHS)[0])
+    assert not any(
+        name.startswith("edge_")
+        for name in named_rows(skp.PooledAttributes(use_edges=False), GRAPHS, GRAPHS)[0]
+    )
 
 
 def test_equal_values_have_no_spread():

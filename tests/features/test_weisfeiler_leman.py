@@ -66,13 +66,12 @@ def test_sparse_and_chunked_counts_are_the_dense_ones(n_features, monkeypatch):
     assert step.fit_transform(test[:1]).nnz == 0
 
 
-def test_edge_labels_count_only_when_asked_for():
+def test_edge_labels_count_unless_they_are_turned_off():
     graphs = labelled(8, 0)
     plain = graphs._replace(edge_labels=None)
-    counts = skp.WeisfeilerLemanCounts().fit_transform(graphs)
-    np.testing.assert_array_equal(
-        skp.WeisfeilerLemanCounts(use_edge_labels="auto").fit_transform(plain), counts
-    )
+    counts = skp.WeisfeilerLemanCounts(use_edge_labels=False).fit_transform(graphs)
+    np.testing.assert_array_equal(skp.WeisfeilerLemanCounts().fit_transform(plain), counts)
+    assert (skp.WeisfeilerLemanCounts().fit_transform(graphs) != counts).any()
     step = skp.WeisfeilerLemanCounts(use_edge_labels=True)
     assert (step.fit_transform(graphs) != counts).any()
     with pytest.raises(ValueError, match="edge labels"):

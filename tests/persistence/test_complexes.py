@@ -68,7 +68,7 @@ def test_oracle_g():
     for inp, out in oracle_cases("G_fwl"):
         graphs, k = as_graphs([NAMED[name] for name in inp["graphs"]]), inp["k"]
         step = skp.FWLPersistence(k)
-        diagrams, tuples = step.fit_transform(graphs), step._tuple_colours(graphs, k, 0, None)[0]
+        diagrams, tuples = step.fit_transform(graphs), step._tuple_colours(graphs, k, step._labels, None)[0]
         sets = [Counter(step._set_colours(n, k, colours)) for n, colours in zip(graphs.n_nodes, tuples)]
         assert {
             "n_tuple_colours": [len(set(colours)) for colours in tuples],

@@ -27,11 +27,12 @@ def assert_equals_gudhi(filtrations):
     found = skp.GraphPersistence("both", orientation="signed", essential=1e6).transform(filtrations)
     for item, diagram in zip(filtrations, found):
         tree = tree_of(item.graph.edges, item.values[:, 0])
-        ordinary = tree.persistence(min_persistence=1e-9, persistence_dim_max=True)
+        noise = 1e-9 * np.abs(item.values).max(initial=0)
+        ordinary = tree.persistence(min_persistence=noise, persistence_dim_max=True)
         expected = [[np.minimum(pair, 1e6) for d, pair in ordinary if d == dimension] for dimension in (0, 1)]
         tree = tree_of(item.graph.edges, item.values[:, 0])
         tree.extend_filtration()
-        expected += [[pair for _, pair in part] for part in tree.extended_persistence(min_persistence=1e-9)]
+        expected += [[pair for _, pair in part] for part in tree.extended_persistence(min_persistence=noise)]
         assert_same_diagrams([diagram], [expected])
 
 

@@ -16,7 +16,9 @@ from ._ragged import Ragged, Sample
 from .readers._matrices import read_matrices
 from .readers._molecules import read_molecules
 from .readers._networkx import read_networkx, write_networkx
+from .readers._points import read_points
 from .readers._pyg import read_pyg
+from .readers._swc import read_swc
 from .readers._tables import read_tables
 
 if TYPE_CHECKING:
@@ -481,6 +483,49 @@ class Graphs(Ragged):
         directed = None if directed is None else check_flag("directed", directed)
         fields = read_tables(edges, nodes, (graph, source, target, node), node_keys, edge_keys, ids, directed)
         return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
+
+    @classmethod
+    def from_points(
+        cls, clouds: Any, labels: Any = None, *, attributes: Any = None, fixed_frame: bool = False
+    ) -> "Graphs":
+        """Read clouds of points, as graphs with positions and no edges.
+
+        Parameters
+        ----------
+        clouds : sequence of arrays or tables, or array of shape (n_clouds, n_points, 2 or 3)
+            One per sample, with a row of coordinates for each point. All share one unit of length.
+        labels : sequence of sequences, optional
+            For each cloud, the category of each point, such as a cell's type or an atom's element.
+        attributes : sequence of arrays, optional
+            For each cloud, a number or a row of numbers for each point.
+        fixed_frame : bool
+            As in `from_networkx`.
+
+        Examples
+        --------
+        >>> water = [[0, 0, 0], [0.96, 0, 0], [-0.24, 0.93, 0]]
+        >>> Graphs.from_points([water], [["O", "H", "H"]])
+        Graphs(1 graphs, 3 nodes, 0 edges, node_labels, positions)
+        """
+        fields = read_points(clouds, labels, attributes)
+        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
+
+    @classmethod
+    def from_swc(cls, paths: Any, *, fixed_frame: bool = False) -> "Graphs":
+        """Read neurons, or other trees, from SWC files. A broken one is an error with its line.
+
+        A point is a node with a position, the label "type" and the attribute "radius", and has an
+        edge to its parent. Those without a parent are the ``roots``, of which a file may have several.
+        The nodes are in the order of their ids, which ``node_ids`` keeps. ``ids`` are the paths.
+
+        Parameters
+        ----------
+        paths : sequence of str, pathlib.Path or zipfile.Path
+            One file per sample. All share one unit of length.
+        fixed_frame : bool
+            As in `from_networkx`.
+        """
+        return cls._checked(read_swc(paths) | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
 
 
 def arcs_as_edges(graphs: Graphs) -> Graphs:

@@ -1,0 +1,82 @@
+"""Graphs without edges, from clouds of points."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._core.arrays import Array, owner_of, to_offsets
+from .._fields import Fields
+from .._ragged import as_samples
+from .._values import as_numpy, listed, read_field
+from ._assemble import assemble_parts, refuse_periodic
+
+
+def _cloud(index: int, item: Any) -> Array:
+    if hasattr(item, "pbc"):
+        refuse_periodic(f"X[{index}]", {"pbc": item.pbc})
+    try:
+        points = as_numpy(item)
+        points = points.astype(np.float64, casting="same_kind" if points.dtype.kind == "c" else "unsafe")
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"X[{index}] is not an array of real coordinates. Pass only these, and the labels as labels=."
+        ) from None
+    if points.shape != (0,) and points.shape[1:] not in ((2,), (3,)):
+        raise ValueError(
+            f"X[{index}] has the shape {points.shape}. A cloud has a row for each point, with 2 or 3 "
+            "coordinates. Pass a list of clouds, even for one."
+        )
+    return points
+
+
+def _positions(items: list[Any]) -> tuple[Array, list[int]]:
+    clouds = [_cloud(index, item) for index, item in enumerate(items)]
+    filled = [index for index, cloud in enumerate(clouds) if cloud.ndim == 2]
+    columns = [list(getattr(items[index], "columns", range(clouds[index].shape[1]))) for index in filled]
+    for index, names in zip(filled, columns):
+        if len(names) != len(columns[0]):
+            raise ValueError(
+                f"X[{index}] has {len(names)} coordinates, and X[{filled[0]}] has {len(columns[0])}. "
+                "Give all clouds the same number."
+            )
+        if set(map(str, names)) == set(map(str, columns[0])):
+            order = [list(map(str, names)).index(str(name)) for name in columns[0]]
+            clouds[index] = clouds[index][:, order] if len(set(order)) == len(order) else clouds[index]
+    positions = np.concatenate([clouds[index] for index in filled] or [np.empty((0, 2))])
+    return positions, [len(cloud) for cloud in clouds]
+
+
+def _of_points(argument: str, given: Any, sizes: list[int]) -> Fields:
+    """Read ``labels`` or ``attributes``, which have an entry or a row for each point of each cloud."""
+    if given is None:
+        return {}
+    items, offsets, values = as_samples(given, "array"), to_offsets(sizes), []
+    if len(items) != len(sizes):
+        raise ValueError(
+            f"There are {len(sizes)} clouds, and {argument} for {len(items)}. Give them for each."
+        )
+    for index, (item, size) in enumerate(zip(items, sizes)):
+        if isinstance(item, str) or not hasattr(item, "__len__") or len(item) != size:
+            raise ValueError(
+                f"X[{index}] has {size} points, so {argument}[{index}] must list {size}, one for each "
+                "point. The target of a whole cloud goes to fit, as y."
+            )
+        values += list(listed(as_numpy(item) if hasattr(item, "columns") else item))
+
+    def name(row: int) -> str:
+        index = owner_of(offsets, row)
+        return f"Point {row - offsets[index]} of X[{index}]"
+
+    key = "label" if argument == "labels" else argument
+    return read_field(f"node_{argument}", key, lambda _: values, name) if values else {}
+
+
+def read_points(clouds: Any, labels: Any = None, attributes: Any = None) -> Fields:
+    if hasattr(clouds, "columns"):
+        raise TypeError(
+            "X is one table. Pass a list with the coordinates of each sample, such as "
+            "[cells[['x', 'y']] for _, cells in table.groupby('sample')]."
+        )
+    positions, sizes = _positions(as_samples(clouds, "cloud"))
+    fields = _of_points("labels", labels, sizes) | _of_points("attributes", attributes, sizes)
+    return assemble_parts(sizes, [], positions=positions, **fields)

@@ -5,7 +5,9 @@ from . import plotting as plotting
 from .bounds import Bound as Bound
 from .bounds import InvalidBoundWarning as InvalidBoundWarning
 from .bounds import VacuousBoundWarning as VacuousBoundWarning
+from .certificates import CertifiedClassifier as CertifiedClassifier
 from .certificates import certify as certify
+from .certificates import generalization_bound as generalization_bound
 from .compose import ChannelUnion as ChannelUnion
 from .compose import make_graph_classifier as make_graph_classifier
 from .compose import make_paper_classifier as make_paper_classifier
@@ -39,13 +41,11 @@ from .graph_estimators import GraphRegressor as GraphRegressor
 from .inspection import Explanation as Explanation
 from .inspection import explain_prediction as explain_prediction
 from .model_selection import BoundTracker as BoundTracker
-from .model_selection import CertifiedClassifier as CertifiedClassifier
 from .model_selection import CertifiedSearchCV as CertifiedSearchCV
 from .model_selection import GeneralizationBoundScorer as GeneralizationBoundScorer
 from .model_selection import TightestBound as TightestBound
 from .model_selection import TrainOnAll as TrainOnAll
 from .model_selection import certified_search as certified_search
-from .model_selection import generalization_bound as generalization_bound
 from .model_selection import on_dask as on_dask
 from .persistence import CliquePersistence as CliquePersistence
 from .persistence import FWLPersistence as FWLPersistence

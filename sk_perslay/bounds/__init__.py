@@ -5,6 +5,7 @@ fitted model, use `sk_perslay.generalization_bound`.
 """
 
 from ._certificate import clopper_pearson, gibbs_bound, kl_inverse
+from ._certificate import hoeffding_bentkus as hoeffding_bentkus
 from ._paper import (
     PaperConstants,
     beta_cover,
@@ -20,9 +21,14 @@ from ._paper import (
     paper_constants,
     theorem1_log_gap,
 )
+from ._paper import theorem1 as theorem1
+from ._records import Channel as Channel
+from ._records import Network as Network
 from ._records import PoolingConstants, TransformConstants, WeightConstants
 from ._result import Bound, InvalidBoundWarning, VacuousBoundWarning
+from ._rigorous import rigorous as rigorous
 
+# What the manual shows. The other names are for the rest of the package.
 __all__ = [
     "Bound",
     "InvalidBoundWarning",

@@ -8,7 +8,11 @@ from typing import Any
 
 from .._core.state import Stored, public
 
-_METRIC_NAMES = {"balanced_accuracy": "balanced accuracy", "roc_auc": "ROC AUC"}
+_METRIC_NAMES = {
+    "balanced_accuracy": "balanced accuracy",
+    "roc_auc": "ROC AUC",
+    "within": "share within the tolerance",
+}
 _MOST_CLASSES_SHOWN = 12
 
 
@@ -51,9 +55,11 @@ class Bound(Stored):
         Each assumption that is known to fail, and how to mend it.
     terms : dict
         Every quantity in the formula. For a certificate, "class_errors" lists each class as
-        ``[label, its graphs, the errors on them]``.
+        ``[label, its graphs, the errors on them]``. Where graphs repeat, "n_distinct" of the "n_rows" are new
+        and distinct, and the other figures are those of the sample that gives the worse bound.
     metric : str
-        "accuracy", "balanced_accuracy", "recall", "specificity", "precision" or "roc_auc".
+        "accuracy", "balanced_accuracy", "recall", "specificity", "precision" or "roc_auc"; for a
+        regressor "within" or "coverage".
     baseline : float or None
         The score of the best constant guess on the same graphs. Only a certificate has one.
     notes : tuple of str
@@ -97,7 +103,12 @@ class Bound(Stored):
             return f"NOT A GUARANTEE: {self.value:.4g} for {loss}{self.predictor} {price}."
         most = math.ceil(self.value * 1000) / 1000  # Rounding up keeps the printed figure a bound.
         claim = f"errs on at most {_percent(most)} of new graphs"
-        if self.metric != "accuracy":
+        if self.metric == "within":
+            claim = f"is within {self.terms['tolerance']} of the truth"
+            claim += f" on at least {_percent(1 - most)} of new graphs"
+        elif self.metric == "coverage":
+            claim = f"gives intervals that hold at least {_percent(1 - most)} of the values of new graphs"
+        elif self.metric != "accuracy":
             claim = f"has a {self._metric_name()} of at least {_percent(1 - most)}"
             claim += f" for class {self.terms['pos_label']!r}" if "pos_label" in self.terms else ""
             claim += " on new graphs"
@@ -112,13 +123,19 @@ class Bound(Stored):
             guess = f"has a {self._metric_name()} of {_percent(self.baseline)}"
             if self.metric == "accuracy":
                 guess = f"errs on {_percent(1 - self.baseline)}"
+            elif self.metric == "within":
+                guess = f"is that close on {_percent(self.baseline)}"
             verdict = (
                 "" if self.score > self.baseline else ", so this proves NOTHING BETTER than a constant guess"
             )
             remarks.append(f"On the same graphs the best constant guess {guess}{verdict}.")
             if self.metric in ("recall", "specificity"):
                 remarks[-1] += f" No {self.metric} can, alone: read it beside the errors on the other graphs."
-        if self.value >= 1 and self.log_raw > 0:
+        if "mean_width" in self.terms:
+            remarks.append(
+                f"On these graphs the intervals are {self.terms['mean_width']:.3g} wide on average."
+            )
+        if self.value >= 1 and 0 < self.log_raw < math.inf:
             remarks.append(
                 f"The bound is vacuous: before the cut at 1, it is 10^{self.log_raw / math.log(10):.2f}."
             )

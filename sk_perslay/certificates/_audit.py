@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.recipe import describe
+from .._core.objects import describe
 from .._core.step import Step
 
 _SKIPPED = (None, "passthrough")
@@ -121,3 +121,10 @@ def changed_steps(upstream: list[Any], recipe: list[str]) -> list[str]:
         for then, now in pairs
         if then != now
     ][:1]
+
+
+def splits_by_groups(model: Any) -> bool:
+    """Whether a search, or the like, has a splitter that needs groups or that was given some."""
+    cv: Any = getattr(model, "__dict__", {}).get("cv")
+    asks = hasattr(cv, "get_metadata_routing") and cv.get_metadata_routing().consumes("split", ["groups"])
+    return bool(asks or getattr(cv, "_was_given_groups", False))

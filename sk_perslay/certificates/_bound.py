@@ -8,14 +8,12 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.checks import check_flag, check_int, check_option, check_real
 from ..bounds import Bound
 from ..estimators import PerslayClassifier
-from ._audit import changed_steps, input_faults, unwrap
+from ._audit import changed_steps, input_faults, splits_by_groups, unwrap
 from ._certified import SEES_NO_SURROUNDINGS, CertifiedClassifier
-from ._independence import repetition_faults, splits_by_groups
 from ._metrics import METRICS
-from ._network_bounds import network_bound
+from ._network_bounds import NO_GROUPS, network_bound
 
 KINDS = ("theorem1", "rigorous", "certificate")
-_NO_GROUPS = "A bound on the weights does not cover that. Use CertifiedClassifier with groups."
 
 
 def generalization_bound(
@@ -87,8 +85,7 @@ def generalization_bound(
                 f"{type(model).__name__} may change what PerslayClassifier does. Use CertifiedClassifier."
             )
         if grouped:
-            reasons.append(f"The search splits by groups, so the graphs are not independent. {_NO_GROUPS}")
-        reasons += repetition_faults(seen, None, _NO_GROUPS) if seen else []
+            reasons.append(f"The search splits by groups, so the graphs are not independent. {NO_GROUPS}")
         return network_bound(model, kind, delta, count, reasons)
     if grouped and not model._has_groups():
         reasons.append(

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state, get_tags, indexable
 from sklearn.utils.metadata_routing import UNUSED
@@ -13,22 +13,26 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array
 from .._core.checks import check_int, check_option, check_real
-from .._core.state import Stored, public
+from .._core.recipe import recipe_of
+from .._core.state import public
 from ..bounds import Bound
-from ..containers import is_graph
-from ..containers._forms import without_loader
-from ..containers._seen import seen_in
+from ..containers import Remembering, is_graph, match, samples_in, seen_in, without_loader
 from ..estimators._labels import read_labels
 from ..estimators._task import _has_several_targets, read_sample_weight
 from ._fingerprint import fingerprint
 from ._holdings import holding_faults
 from ._holdout import Holdout, Question
-from ._independence import equal_graphs_note, part_of, repetition_faults, training_overlap
-from ._metrics import Outcomes, read_positive
+from ._metrics import read_positive
+from ._older_formats import converted
 from ._pac_bayes import PacBayes
+from ._repeats import NOT_COMPARED, Repeats, shared_id_faults
 from ._routing import fit_arguments, kernel_columns, renumbering, take, takes_kernel
-from ._target import PASS_GROUPS, Answers, read_groups, read_labels_of
+from ._target import Answers, classes_among, read_groups, read_labels_of
 
+PASS_GROUPS = (
+    "Pass groups that hold the related graphs together, such as X.ids. If ids repeat only because "
+    "several tables count from 1, pass groups=range(len(X))."
+)
 METHODS = {"holdout": Holdout, "pac-bayes": PacBayes}
 SEES_NO_SURROUNDINGS = (
     "This cannot see a pipeline or a search around the CertifiedClassifier, other than certified_search. "
@@ -58,13 +62,14 @@ def _split(n_samples: int, groups: Array | None, fraction: float, seed: int) -> 
 
 
 @public
-class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+class CertifiedClassifier(Remembering, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Fit a whole pipeline on a random part of the data, and certify it on the rest.
 
     A clone of the estimator is fitted without the other part, so preprocessing and searches belong
     inside it. If the clone holds anything that is fitted, loads a state or is data, the certificate
     is not valid. It assumes independent samples, or groups, from the source that new ones will come
-    from, and a prediction that depends on its own sample alone.
+    from, and a prediction that depends on its own sample alone. Graphs may repeat, as in `certify`;
+    where they are known to be copies, ``groups`` that hold them together give a tighter certificate.
 
     Parameters
     ----------
@@ -161,13 +166,18 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         delta = check_real("delta", self.delta, 0, 1, "()")
         question = Question(self.metric, self.pos_label, delta, check_int("n_candidates", self.n_candidates))
         check_int("n_random_layers", self.n_random_layers)
+        if hasattr(self.estimator, "__sklearn_tags__") and is_regressor(self.estimator):
+            raise TypeError(
+                f"CertifiedClassifier needs a classifier; got {type(self.estimator).__name__}. Fit a "
+                "regressor yourself, and pass it and held-out graphs to certify."
+            )
         method.check(self.estimator, self.metric, grouped=groups is not None)
         y, classes = self._read_labels(y)
         read_positive(self.metric, self.pos_label, classes.tolist(), grouped=groups is not None)
         if is_graph(X) and not hasattr(X, "shape"):
             raise TypeError("X is a single graph, not a collection of graphs.")
         X, y = indexable(without_loader(X), y)
-        codes, seen = read_groups(groups, len(y)), seen_in(X)
+        codes, samples = read_groups(groups, len(y)), samples_in(X)
 
         # A second generator keeps the split unrelated to data that was drawn with the same seed.
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
@@ -181,9 +191,13 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
             prior = np.sort(prior)
             X_prior, X_rest = (kernel_columns(take(X, rows), prior, len(y)) for rows in (prior, rest))
         estimator = self._seeded_clone(int(rng.integers(2**31)))
-        reasons, waivable = holding_faults(estimator, seen)
-        if waivable and training_overlap(estimator, X)[0]:  # A held pipeline, whose record is of diagrams.
+        reasons, waivable = holding_faults(estimator, samples)
+        # A held pipeline keeps a record of diagrams, which takes its steps to compare.
+        if waivable and any(found.seen.any() for found in Repeats.find(estimator, X, len(y), None).matches):
             reasons.append("The estimator holds a model that was fitted on these graphs. Pass it unfitted.")
+        knows_too_much, own = bool(reasons), match(samples)
+        if own is not None and codes is None:
+            reasons += shared_id_faults(own.n_ambiguous_ids(), PASS_GROUPS)
         arguments = fit_arguments(
             estimator,
             None if groups is None else np.ravel(groups)[prior],
@@ -193,18 +207,26 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
             estimator.fit(X_prior, take(y, prior), **arguments)
         with renumbering(rest, estimator):
             answers = Answers.collect(estimator, X_rest, y, self.target)
-            held_out = None if codes is None else codes[rest]
-            evidence = answers.evidence(
-                take(y, rest), held_out, classes.tolist(), scored=self.metric == "roc_auc"
+            # What a held model remembers is a fault of its own, and no repeat.
+            repeats = Repeats.find(
+                None if knows_too_much else estimator, X_rest, len(rest), own and own.held_out(rest, prior)
+            )
+            evidence = answers.class_evidence(
+                take(y, rest),
+                None if codes is None else codes[rest],
+                repeats,
+                classes.tolist(),
+                scored=self.metric == "roc_auc",
             )
         certified = method(evidence)
         labels = take(y, np.concatenate([rest, prior]))
-        certified.train(estimator, (X_rest, X_prior), labels, question, self.n_random_layers, rng)
+        distinct = repeats.distinct(np.ones(len(rest), bool), None)
+        certified.train(estimator, (X_rest, X_prior), labels, distinct, question, self.n_random_layers, rng)
 
-        evidence.update(method=self.method, question=vars(question), waivable=waivable, n_given=len(y))
-        evidence["reasons"] = reasons + repetition_faults(seen, codes, PASS_GROUPS)
-        evidence["notes"] = equal_graphs_note(part_of(seen, prior), part_of(seen, rest))
-        self._evidence_, self._posterior_, self._seen_ = evidence, certified.posterior, seen
+        evidence.update(method=self.method, question=vars(question), n_given=len(y))
+        evidence.update(reasons=reasons, waivable=waivable, notes=[] if repeats.matches else [NOT_COMPARED])
+        self._evidence_, self._posterior_ = evidence, certified.posterior
+        self._seen_ = seen_in(samples) | {"recipe": recipe_of(X)}
         self.classes_: Any = classes if self.target is None else getattr(estimator, "classes_", None)
         self.prior_indices_, self.estimator_ = np.sort(prior), estimator
         self._fingerprint_ = self._fingerprint()
@@ -213,7 +235,7 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
     def _read_labels(self, y: Any) -> tuple[Any, Array]:
         """Return y, and the classes of the target to certify."""
         if y is not None and _has_several_targets(y):
-            return y, np.unique(read_labels_of(y, self.target)[1])
+            return y, classes_among(read_labels_of(y, self.target)[1])
         if self.target is not None:
             raise ValueError(f"target={self.target!r}, but y has only one. Leave it out.")
         return read_labels(self, y)[:2]
@@ -241,9 +263,9 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         question["n_candidates"] = max(question["n_candidates"], n_candidates)
 
     def _has_groups(self) -> bool:
-        return self._evidence_["outcomes"]["groups"] is not None
+        return self._evidence_["tallies"][0]["n_groups"] is not None
 
-    def _fingerprint(self) -> int:
+    def _fingerprint(self) -> str:
         return fingerprint((self.estimator_, self._posterior_, self.prior_indices_))
 
     def _certify(self, question: Question, *, assume_fixed_input: bool = False) -> Bound:
@@ -257,7 +279,7 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
             )
         if type(self).predict is not CertifiedClassifier.predict:
             reasons.append(f"{type(self).__name__} has a predict of its own. Put that inside the estimator.")
-        return replace(bound, reasons=tuple(reasons), notes=(*bound.notes, *evidence["notes"]))
+        return replace(bound, reasons=(*reasons, *bound.reasons), notes=(*bound.notes, *evidence["notes"]))
 
     @property
     def certificate_(self) -> Bound:
@@ -334,26 +356,11 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
             state["_unchanged_"] = state.pop("_fingerprint_") == self._fingerprint()
         return state
 
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return converted(state) if "_evidence_" in state else state
+
     def _from_state(self, state: dict[str, Any]) -> None:
         unchanged = state.pop("_unchanged_", True)
-        if (certificate := state.pop("certificate_", None)) is not None:
-            state["_evidence_"] = _upgraded(state["_evidence_"], certificate, state["estimator"])
         super()._from_state(state)
         if hasattr(self, "estimator_"):
-            self._fingerprint_ = self._fingerprint() if unchanged else -1
-
-
-def _upgraded(evidence: dict[str, Any], certificate: Bound, estimator: Any) -> dict[str, Any]:
-    """Read the evidence of format 1, which counted errors alone and audited less."""
-    wrong = (np.arange(evidence["n"]) < evidence["errors"]).astype(int)
-    reasons, waivable = holding_faults(clone(estimator), None)
-    return {
-        **evidence,
-        "outcomes": vars(Outcomes([], np.zeros_like(wrong), wrong)),
-        "method": certificate.terms["method"],
-        "question": vars(Question("accuracy", None, certificate.delta, certificate.n_candidates)),
-        "target": None,
-        "reasons": reasons,
-        "waivable": waivable,
-        "notes": [],
-    }
+            self._fingerprint_ = self._fingerprint() if unchanged else "changed"

@@ -1,17 +1,17 @@
-"""What a classifier did on held-out graphs, and the bound that follows for each metric."""
+"""What a model did on held-out graphs, and the bound that follows for each metric."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array
 from .._core.checks import check_option
-from ..bounds import clopper_pearson, kl_inverse
-from ..bounds._certificate import hoeffding_bentkus
+from ..bounds import clopper_pearson, hoeffding_bentkus, kl_inverse
 
 METRICS = ("accuracy", "balanced_accuracy", "recall", "specificity", "precision", "roc_auc")
+REGRESSION_METRICS = ("within", "coverage")
 
 
 def read_positive(metric: str, pos_label: Any, classes: list[Any], *, grouped: bool) -> int | None:
@@ -36,94 +36,123 @@ def read_positive(metric: str, pos_label: Any, classes: list[Any], *, grouped: b
     return classes.index(pos_label)
 
 
-@dataclass(frozen=True, eq=False)
-class Outcomes:
-    """The answers of a fixed classifier on graphs that it never saw.
+def _mean_loss(wrong: Array, counted: Array, groups: Array | None) -> list[Any]:
+    """Return the number of independent losses among the counted rows, and their mean. A group gives one."""
+    losses = wrong[counted]
+    if groups is not None:
+        sizes = np.bincount(groups[counted])
+        losses = np.bincount(groups[counted], losses)[sizes > 0] / sizes[sizes > 0]
+    return [len(losses), math.fsum(losses.tolist()) / len(losses) if len(losses) else 1.0]
+
+
+def _shares(n_samples: int, groups: Array | None) -> Array:
+    """Return each row's weight, where each group counts once."""
+    if groups is None:
+        return np.full(n_samples, 1 / max(n_samples, 1))
+    sizes = np.bincount(groups)
+    return 1 / (sizes[groups] * np.count_nonzero(sizes))
+
+
+@dataclass(frozen=True)
+class Tally:
+    """All that a certificate needs of a model's answers. It tells nothing of any one graph or group.
 
     Attributes
     ----------
-    classes : list
-    truth, predicted : ndarray
-        Places among the classes. A prediction that is none of them is -1.
-    groups : ndarray or None
-        The number of each graph's group.
-    auc : list or None
-        For each class, the area under the ROC curve of its score, or None where none was measured.
+    n_samples : int
+    n_groups : int or None
+    losses : dict
+        For each metric, the number of independent losses and their mean: one such pair for each
+        positive class, or just one.
+    constant : list
+        The score of a constant guess: of each class, or of the best number.
+    class_errors : list
+        For each class, its graphs and the errors on them.
+    terms : dict
+        Further figures to report.
     """
 
-    classes: list[Any]
-    truth: Array
-    predicted: Array
-    groups: Array | None = None
-    auc: list[float | None] | None = None
+    n_samples: int
+    n_groups: int | None
+    losses: dict[str, list[list[Any]]]
+    constant: list[float] = field(default_factory=list)
+    class_errors: list[list[Any]] = field(default_factory=list)
+    terms: dict[str, Any] = field(default_factory=dict)
 
-    def class_errors(self) -> list[list[Any]]:
-        sizes, errors = (
-            np.bincount(codes, minlength=len(self.classes)).tolist()
-            for codes in (self.truth, self.truth[self.truth != self.predicted])
-        )
-        return [list(row) for row in zip(self.classes, sizes, errors)]
+    @classmethod
+    def of_classes(
+        cls, n_classes: int, truth: Array, predicted: Array, groups: Array | None, auc: list[Any] | None
+    ) -> "Tally":
+        """Count places among the classes, with -1 for a prediction that is none of them.
 
-    def bound(self, metric: str, positive: int | None, delta: float) -> tuple[float, float, dict[str, Any]]:
-        """Return a bound on 1 - metric, its observed value, and the counts behind them."""
-        if metric == "roc_auc":
-            return self._auc_bound(positive, delta)
-        parts = self._losses(metric, positive, self.predicted)
-        value = np.mean([self._mean_bound(losses, delta / len(parts)) for losses in parts])
-        terms: dict[str, Any] = {"errors": int((self.truth != self.predicted).sum())}
-        if self.groups is not None:
-            terms["n_groups"] = len(np.unique(self.groups))
-        if positive is not None:
-            terms.update(pos_label=self.classes[positive], n_counted=len(parts[0]))
-        return float(value), _observed(parts), terms
+        ``auc`` has the area under the ROC curve of each class's score, or None where there is none.
+        """
+        wrong = truth != predicted
+        sizes, errors = (np.bincount(codes, minlength=n_classes).tolist() for codes in (truth, truth[wrong]))
+        losses = {"accuracy": [_mean_loss(wrong, np.ones_like(wrong), groups)]}
+        for code in range(n_classes):
+            actual, called = truth == code, predicted == code
+            for metric, counted in (("recall", actual), ("specificity", ~actual), ("precision", called)):
+                losses.setdefault(metric, []).append(_mean_loss(actual != called, counted, groups))
+        if auc is not None:
+            losses["roc_auc"] = [
+                [0, 1.0] if area is None else [min(size, len(truth) - size), max(0.0, 1 - area)]
+                for size, area in zip(sizes, auc)
+            ]
+        constant = [_mean_loss(truth == code, np.ones_like(wrong), groups)[1] for code in range(n_classes)]
+        class_errors = [list(pair) for pair in zip(sizes, errors)]
+        return cls(len(truth), _count(groups), losses, constant, class_errors, {"errors": int(wrong.sum())})
 
-    def baseline(self, metric: str, positive: int | None) -> float:
-        """Return the score of the best constant guess."""
-        if metric in ("recall", "specificity"):
-            return 1.0
-        if metric in ("balanced_accuracy", "roc_auc"):
-            return 0.5 if metric == "roc_auc" else 1 / len(self.classes)
-        guesses = np.unique(self.truth) if positive is None else [positive]
-        return 1 - min(
-            _observed(self._losses(metric, positive, np.full_like(self.truth, g))) for g in guesses
-        )
+    @classmethod
+    def of_numbers(cls, missed: Array, truth: Array, groups: Array | None, tolerance: float) -> "Tally":
+        """Count the predictions that miss the truth by more than the tolerance."""
+        order = np.argsort(truth)
+        below = np.append(0, _shares(len(truth), groups)[order].cumsum())
+        ends = np.searchsorted(truth[order], truth[order] + 2 * tolerance, side="right")
+        constant = min(float((below[ends] - below[:-1]).max(initial=0)), 1.0)
+        losses = {"within": [_mean_loss(missed, np.ones_like(missed), groups)]}
+        terms = {"errors": int(missed.sum()), "tolerance": tolerance}
+        return cls(len(missed), _count(groups), losses, [constant], terms=terms)
 
-    def _losses(self, metric: str, positive: int | None, predicted: Array) -> list[Array]:
-        """Return sets of independent losses in [0, 1]. The mean of the sets' means is 1 - metric."""
-        truth = self.truth
-        if positive is None:
-            wrong = truth != predicted
-            codes = range(len(self.classes))
-            counted = [np.ones_like(wrong)] if metric == "accuracy" else [truth == code for code in codes]
-        else:
-            actual, called = truth == positive, predicted == positive
-            wrong = actual != called
-            counted = [{"recall": actual, "specificity": ~actual, "precision": called}[metric]]
-        if self.groups is None:
-            return [wrong[mask] for mask in counted]
-        members = [np.unique(self.groups[mask], return_inverse=True)[1] for mask in counted]
-        return [np.bincount(group, wrong[mask]) / np.bincount(group) for group, mask in zip(members, counted)]
+    @classmethod
+    def of_intervals(cls, missed: Array, widths: Array, groups: Array | None) -> "Tally":
+        """Count the intervals that miss the truth."""
+        losses = {"coverage": [_mean_loss(missed, np.ones_like(missed), groups)]}
+        terms = {"errors": int(missed.sum()), "mean_width": float(_shares(len(missed), groups) @ widths)}
+        return cls(len(missed), _count(groups), losses, terms=terms)
 
-    def _mean_bound(self, losses: Array, delta: float) -> float:
-        if not len(losses):
-            return 1.0
-        if self.groups is None:
-            return clopper_pearson(errors=int(losses.sum()), n=len(losses), delta=delta)
-        # Even if each group here has one graph, others of the source may have a loss between 0 and 1.
-        return hoeffding_bentkus(risk=float(losses.mean()), n=len(losses), delta=delta)
-
-    def _auc_bound(self, positive: Any, delta: float) -> tuple[float, float, dict[str, Any]]:
-        if self.auc is None:
+    def bound(self, metric: str, positive: int | None, delta: float) -> tuple[float, float]:
+        """Return a bound on 1 - metric, and its observed value."""
+        if metric == "roc_auc" and metric not in self.losses:
             raise ValueError("The fit kept no scores. Fit CertifiedClassifier with metric='roc_auc'.")
-        n_positive = int((self.truth == positive).sum())
-        terms: dict[str, Any] = {"n_counted": min(n_positive, len(self.truth) - n_positive)}
-        if len(self.classes) > 2:
-            terms["pos_label"] = self.classes[positive]
-        if (auc := self.auc[positive]) is None:
-            return 1.0, 1.0, terms
-        loss = max(0.0, 1 - auc)
-        return kl_inverse(loss, -math.log(delta) / terms["n_counted"]), loss, terms
+        parts = (
+            self.losses["recall"] if metric == "balanced_accuracy" else [self.losses[metric][positive or 0]]
+        )
+        bounds = [self._mean_bound(metric, n, loss, delta / len(parts)) for n, loss in parts]
+        return float(np.mean(bounds)), float(np.mean([loss for _, loss in parts]))
+
+    def _mean_bound(self, metric: str, n: int, loss: float, delta: float) -> float:
+        if not n:
+            return 1.0
+        if metric == "roc_auc":
+            return kl_inverse(loss, -math.log(delta) / n)
+        if self.n_groups is None:
+            return clopper_pearson(errors=round(n * loss), n=n, delta=delta)
+        # Even if each group here has one graph, others of the source may have a loss between 0 and 1.
+        return hoeffding_bentkus(risk=loss, n=n, delta=delta)
+
+    def baseline(self, metric: str, positive: int | None) -> float | None:
+        """Return the score of the best constant guess."""
+        if not self.constant:
+            return None
+        fixed = {
+            "recall": 1.0,
+            "specificity": 1.0,
+            "roc_auc": 0.5,
+            "balanced_accuracy": 1 / len(self.constant),
+        }
+        return fixed.get(metric, max(self.constant) if positive is None else self.constant[positive])
 
 
-def _observed(parts: list[Array]) -> float:
-    return float(np.mean([losses.mean() if len(losses) else 1 for losses in parts]))
+def _count(groups: Array | None) -> int | None:
+    return None if groups is None else len(np.unique(groups))

@@ -1,19 +1,19 @@
 """The two bounds that are computed from a network's weights."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from .._core.arrays import Array
-from ..bounds import Bound, margin_loss
-from ..bounds._paper import theorem1
-from ..bounds._records import Network
-from ..bounds._rigorous import rigorous
+from ..bounds import Bound, Network, margin_loss, rigorous, theorem1
 from ..estimators import PerslayClassifier
 from ..estimators._embedding import has_placed_centers
 from ..estimators._record import FittedNetwork
 from ..nn._stock import is_altered
+from ._repeats import STORED_EARLIER, despite_repeats, shared_id_faults
 
+NO_GROUPS = "A bound on the weights does not cover that. Use CertifiedClassifier with groups."
 _PREDICTOR = "this network"
 _NO_GUARANTEE = (
     "Theorem 1 hides a constant and can fail as printed, so it is an indicator only. "
@@ -90,14 +90,25 @@ def network_bound(
     if kind == "theorem1":
         return theorem1_bound(record, margins, delta, n_candidates)
     network, gamma = _described(record, kind), record.settings.gamma
-    loss, m = margin_loss(margins, gamma), len(margins)
-    value, log_raw, terms = rigorous(
-        network, dist_sq=evidence.dist_sq, loss=loss, m=m, gamma=gamma, delta=delta / n_candidates
-    )
-    reasons = [*reasons, *_seen_in_sample(record)]
+
+    def bound_on(margins: Array) -> Bound:
+        if not (m := len(margins)):
+            return Bound(kind, 1.0, math.inf, 1.0, 0, delta, n_candidates, _PREDICTOR)
+        loss = margin_loss(margins, gamma)
+        value, log_raw, terms = rigorous(
+            network, dist_sq=evidence.dist_sq, loss=loss, m=m, gamma=gamma, delta=delta / n_candidates
+        )
+        return Bound(kind, value, log_raw, loss, m, delta, n_candidates, _PREDICTOR, terms=terms)
+
+    bound = bound_on(margins)
+    if evidence.distinct is None:
+        bound = replace(bound, notes=(STORED_EARLIER,))
+    elif not evidence.distinct.all():
+        bound = despite_repeats(bound, bound_on(margins[evidence.distinct]))
+    reasons = [*reasons, *_seen_in_sample(record), *shared_id_faults(evidence.n_ambiguous_ids, NO_GROUPS)]
     if evidence.fixed_parts_moved or any(map(is_altered, record.network.modules())):
         reasons.append(
             "A callback or a hook may have changed a part of the network that the bound takes as fixed. "
             "Remove it."
         )
-    return Bound(kind, value, log_raw, loss, m, delta, n_candidates, _PREDICTOR, tuple(reasons), terms)
+    return replace(bound, reasons=(*reasons, *bound.reasons))

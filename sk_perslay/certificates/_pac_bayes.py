@@ -10,9 +10,10 @@ from sklearn.pipeline import Pipeline
 from .._core.arrays import Array
 from ..bounds import Bound, gibbs_bound
 from ..estimators import PerslayClassifier
-from ..training._runtime import fixed_threads
+from ..training import fixed_threads
 from ._audit import apply_steps, is_search, unwrap
 from ._holdout import Holdout, Question
+from ._metrics import Tally
 from ._posterior import N_PASSES, PRIOR_SCALES, confidence_term, divergence, draw_classes, train_posterior
 
 _PAC_BAYES_SHARE = 0.8  # Of delta. The rest pays for the Monte Carlo estimate.
@@ -57,6 +58,7 @@ class PacBayes(Holdout):
         estimator: Any,
         parts: tuple[Any, Any],
         y: Array,
+        distinct: Array,
         question: Question,
         n_random_layers: int,
         rng: np.random.Generator,
@@ -64,7 +66,7 @@ class PacBayes(Holdout):
         """Train a posterior for each prior, keep the best, and add its figures to the evidence."""
         if self.evidence["target"] is not None:
             raise ValueError(_ONLY_ACCURACY)
-        model, n = unwrap(estimator).model, len(self.evidence["outcomes"]["truth"])
+        model, n = unwrap(estimator).model, len(distinct)
         if n_random_layers > len(layers := model._record_.dense_layers()):
             raise ValueError(
                 f"n_random_layers={n_random_layers} is more than the network's n_layers={len(layers)}."
@@ -85,24 +87,32 @@ class PacBayes(Holdout):
             figures.update(prior_scale=scale, n_passes=N_PASSES, n_scales=len(PRIOR_SCALES))
             candidates.append((_gibbs(figures, n, question)["gibbs"], figures, posterior, wrong.mean(0)))
         _, figures, self.posterior, rates = min(candidates, key=lambda candidate: candidate[0])
-        outcomes = self.evidence["outcomes"]
-        errors = np.bincount(outcomes["truth"], rates, len(outcomes["classes"]))
-        self.evidence.update(figures, mean_class_errors=errors.round(1).tolist())
+        del figures["mc_error"]
+        self.evidence["gibbs"], classes = figures, self.evidence["classes"]
+        truth = np.searchsorted(classes, y[:n])
+        # The posterior may depend on all graphs, so the same one is bounded on any independent part of them.
+        for tally, rows in zip(self.evidence["tallies"], (np.ones(n, bool), distinct)):
+            errors = np.bincount(truth[rows], rates[rows], len(classes))
+            tally["terms"]["mc_error"] = float(rates[rows].mean()) if rows.any() else 1.0
+            tally["class_errors"] = [
+                [row[0], mean] for row, mean in zip(tally["class_errors"], errors.round(1).tolist())
+            ]
 
     def predict(self, estimator: Any, X: Any) -> Array:
         inputs = _layer_input(estimator, X, len(self.posterior))
         return estimator.classes_[draw_classes(self.posterior, inputs, np.random.default_rng())[0]]
 
-    def bound(self, question: Question) -> Bound:
+    def _bound(self, tally: Tally, question: Question) -> Bound:
         if question.metric != "accuracy":
             raise ValueError(_ONLY_ACCURACY)
-        prior = super().bound(question)
-        terms = {"method": "pac-bayes", **_gibbs(self.evidence, prior.n_samples, question)}
+        prior = super()._bound(tally, question)
+        if not tally.n_samples:
+            return prior
+        figures = {**self.evidence["gibbs"], **tally.terms}
+        terms = {"method": "pac-bayes", **_gibbs(figures, tally.n_samples, question)}
         terms.update(prior_error=prior.margin_loss, prior_holdout_bound=prior.value)
-        if errors := self.evidence.get("mean_class_errors"):
-            terms["class_errors"] = [
-                [*row[:2], mean] for row, mean in zip(prior.terms["class_errors"], errors)
-            ]
+        if "class_errors" in prior.terms:
+            terms["class_errors"] = prior.terms["class_errors"]
         return replace(
             prior,
             value=terms["gibbs"],

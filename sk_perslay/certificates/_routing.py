@@ -13,9 +13,8 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.arrays import Array
-from ._audit import is_search
-from ._independence import splits_by_groups
-from ._walk import is_library
+from .._core.objects import is_library
+from ._audit import is_search, splits_by_groups
 
 
 def take(X: Any, rows: Array) -> Any:

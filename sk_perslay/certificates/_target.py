@@ -1,23 +1,19 @@
 """Read the labels and groups of held-out graphs, and a model's answers for one of its targets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._core.arrays import Array
 from ..estimators._task import _known_values
-from ._audit import unwrap
-from ._metrics import Outcomes
-
-PASS_GROUPS = (
-    "Pass groups that hold the related graphs together, such as X.ids. If ids repeat only because "
-    "several tables count from 1, pass groups=range(len(X))."
-)
+from ._audit import apply_steps, unwrap
+from ._metrics import Tally
+from ._repeats import Repeats
 
 
 def read_groups(groups: Any, n_samples: int) -> Array | None:
@@ -59,13 +55,24 @@ def read_labels_of(y: Any, target: Any) -> tuple[Array, Array]:
     known, labels = columns[_place(target, column_names(y), len(columns), "y") if len(columns) > 1 else 0]
     if not known.any():
         raise ValueError("No held-out graph has a known label. Use more graphs.")
-    check_classification_targets(np.repeat(np.unique(labels), 20))  # Or it would warn of rare classes.
     return known, labels
+
+
+def classes_among(labels: Array) -> Array:
+    classes = np.unique(labels)
+    check_classification_targets(np.repeat(classes, 20))  # Or it would warn of rare classes.
+    return classes
+
+
+def _auc(actual: Array, scores: Array | None) -> float | None:
+    return (
+        None if scores is None or actual.all() or not actual.any() else float(roc_auc_score(actual, scores))
+    )
 
 
 @dataclass
 class Answers:
-    """What a fitted classifier says of X, for one of its targets.
+    """What a fitted model says of X, for one of its targets.
 
     ``column`` is None if it has but one. ``name`` is that target's name or else its position.
     """
@@ -78,11 +85,6 @@ class Answers:
 
     @classmethod
     def collect(cls, model: Any, X: Any, y: Any, target: Any) -> "Answers":
-        if not hasattr(model, "predict") or (hasattr(model, "__sklearn_tags__") and is_regressor(model)):
-            raise TypeError(
-                f"A certificate needs a classifier; got {type(model).__name__}. For intervals around a "
-                "regressor's predictions, use MAPIE."
-            )
         predictions = np.asarray(model.predict(X))
         predictions = predictions.reshape(len(predictions), -1)
         n_targets, n_given = predictions.shape[1], len(_known_values(y))
@@ -135,7 +137,40 @@ class Answers:
             )
         return known, labels
 
-    def evidence(self, y: Any, groups: Array | None, classes: list[Any], *, scored: bool) -> dict[str, Any]:
+    def _intervals(self, confidence_level: float | None) -> Array:
+        """Return the lower and the upper ends. A pipeline or a search does not pass this method on."""
+        model, X = self.model, self.X
+        if not hasattr(model, "predict_interval"):
+            found = unwrap(model)
+            if not hasattr(found.model, "predict_interval"):
+                raise TypeError(
+                    f"metric='coverage' needs predict_interval, and {type(found.model).__name__} has none. "
+                    "Use metric='within' and a tolerance."
+                )
+            model, X = found.model, apply_steps(found.upstream, X)
+        level = {} if confidence_level is None else {"confidence_level": confidence_level}
+        ends = model.predict_interval(X, **level)
+        ends = np.asarray(ends[1] if isinstance(ends, tuple) else ends, np.float64)  # MAPIE gives a pair.
+        n_targets = 1 if self.column is None else ends.shape[-1]
+        if ends.shape[:2] != (len(self.predictions), 2) or ends[0].size != 2 * n_targets:
+            raise ValueError(
+                "predict_interval must give a lower and an upper end at one level, in the shape "
+                f"(n_samples, 2) or (n_samples, 2, n_targets); got {ends.shape}."
+            )
+        return ends.reshape(len(ends), 2, -1)[:, :, self.column or 0].T
+
+    def _evidence(
+        self, known: Array, groups: Array | None, repeats: Repeats, tally: Callable[..., Tally]
+    ) -> dict[str, Any]:
+        """Call ``tally(mask, groups)`` for all rows with a known label, and for the distinct ones."""
+        distinct = repeats.distinct(known, groups)
+        masks = [np.ones_like(distinct)] + ([] if distinct.all() else [distinct])
+        tallies = [vars(tally(mask, None if groups is None else groups[known][mask])) for mask in masks]
+        return {"tallies": tallies, "classes": [], "target": self.name, "n_unknown": int((~known).sum())}
+
+    def class_evidence(
+        self, y: Any, groups: Array | None, repeats: Repeats, classes: list[Any], *, scored: bool
+    ) -> dict[str, Any]:
         """Compare the answers with the known labels in y, all of which are among ``classes``."""
         known, labels = self.labels(y)
         places = {label: place for place, label in enumerate(classes)}
@@ -143,14 +178,40 @@ class Answers:
             np.array([places.get(label, -1) for label in part.tolist()])
             for part in (labels, self.predictions[known])
         )
-        auc = None
-        if scored:
-            columns = dict(zip(self.classes or classes, self._scores()[known].T, strict=True))
-            auc = [
-                float(roc_auc_score(truth == place, columns[label]))
-                if label in columns and 0 < (truth == place).sum() < len(truth)
-                else None
-                for label, place in places.items()
-            ]
-        outcomes = Outcomes(classes, truth, predicted, None if groups is None else groups[known], auc)
-        return {"outcomes": vars(outcomes), "target": self.name, "n_unknown": int((~known).sum())}
+        scores = self._scores()[known] if scored else None
+
+        def tally(rows: Array, groups: Array | None) -> Tally:
+            auc = None
+            if scores is not None:
+                columns = dict(zip(self.classes or classes, scores[rows].T, strict=True))
+                auc = [_auc(truth[rows] == place, columns.get(label)) for label, place in places.items()]
+            return Tally.of_classes(len(classes), truth[rows], predicted[rows], groups, auc)
+
+        return self._evidence(known, groups, repeats, tally) | {"classes": classes}
+
+    def number_evidence(
+        self, y: Any, groups: Array | None, repeats: Repeats, tolerance: float | None, level: float | None
+    ) -> dict[str, Any]:
+        """Compare the known values in y with the predictions, or without a tolerance with the intervals."""
+        known, labels = self.labels(y)
+        if labels.dtype.kind not in "fiub" or not np.isfinite(labels).all():
+            raise ValueError(
+                "A regressor is certified on finite numbers, with NaN for an unknown one. Check y."
+            )
+        truth = labels.astype(np.float64)
+        if tolerance is None:
+            lower, upper = self._intervals(level)[:, known]
+            missed = ~((lower <= truth) & (truth <= upper))
+            return self._evidence(
+                known,
+                groups,
+                repeats,
+                lambda rows, groups: Tally.of_intervals(missed[rows], (upper - lower)[rows], groups),
+            )
+        missed = ~(np.abs(self.predictions[known] - truth) <= tolerance)  # So that NaN misses.
+        return self._evidence(
+            known,
+            groups,
+            repeats,
+            lambda rows, groups: Tally.of_numbers(missed[rows], truth[rows], groups, tolerance),
+        )

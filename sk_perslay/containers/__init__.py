@@ -9,9 +9,10 @@ from ._forms import is_graph, shape_advice, without_loader
 from ._graph_input import as_graphs
 from ._graph_step import GraphStep
 from ._graphs import Graph, Graphs, arcs_as_edges
+from ._keys import common_kinds, one_of_each
 from ._ragged import Ragged
 from ._reading import UNRECORDED, Reading, reading_in, reading_of
-from ._seen import Seen, seen_in
+from ._seen import Match, Remembering, Seen, kinds_of, match, samples_in, seen_in
 from ._values import NO_VALUE, is_missing, label_text, listed, text_array
 from .readers._assemble import assemble
 from .readers._molecules import ATOM_LABELS, as_molecule, import_rdkit, molecules
@@ -29,9 +30,11 @@ __all__ = [
     "Graph",
     "GraphStep",
     "Graphs",
+    "Match",
     "Matrix",
     "Ragged",
     "Reading",
+    "Remembering",
     "Runs",
     "Seen",
     "SeenColumns",
@@ -43,17 +46,22 @@ __all__ = [
     "as_molecule",
     "assemble",
     "columns_seen",
+    "common_kinds",
     "count_names",
     "dense",
     "import_rdkit",
     "is_graph",
     "is_missing",
+    "kinds_of",
     "label_text",
     "listed",
+    "match",
     "molecules",
+    "one_of_each",
     "read_columns",
     "reading_in",
     "reading_of",
+    "samples_in",
     "seen_in",
     "shape_advice",
     "spelled_out",

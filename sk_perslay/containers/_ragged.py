@@ -25,6 +25,7 @@ class Sample(Stored):
 class Ragged(Stored):
     """An immutable collection, indexed like a one-dimensional array."""
 
+    __slots__ = ("_recipe",)  # Which steps made this very object. It is no part of the state.
     _sample_type: ClassVar[type[Sample]]
 
     def __len__(self) -> int:

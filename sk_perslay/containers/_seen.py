@@ -1,9 +1,8 @@
-"""Remember which samples a fit saw, in 17 bytes each, so that a certificate can recognise them."""
+"""Remember which samples a fit saw, in 32 bytes each, so that a certificate can recognise them."""
 
 import warnings
-import zlib
-from collections.abc import Iterable
-from itertools import pairwise
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -11,19 +10,83 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._core.arrays import Array
-from .._core.hashing import hash_rows
 from .._core.recipe import recipe_of
+from .._core.state import Stored
+from ._byte_hashes import byte_hashes
 from ._diagrams import Diagram, Diagrams, as_diagrams
 from ._filtrations import Filtrations
 from ._graph_input import as_graphs
 from ._graphs import Graphs
+from ._keys import graphs_of, keys_of, number_kinds
 
 Seen = dict[str, Any]
-_CHUNK = 8192
+
+_KEYS = ("hashes", "sums", "shapes")
+# A single column with fewer values is a category, and tells no graph from another.
+_FEWEST_VALUES = 10
+# Format 2 hashed the bytes of a sample.
+_BYTES = "bytes"
+
+
+def samples_in(X: Any) -> Any:
+    """Return ``X`` as one of our containers or a matrix of numbers, or None if it is nothing of the kind."""
+    if X is None or isinstance(X, Graphs | Filtrations | Diagrams):
+        return X
+    if sp.issparse(X):
+        return sp.csr_array(X)
+    table = nw.from_native(X, eager_only=True, pass_through=True)
+    candidates = list(table.iter_columns()) if isinstance(table, nw.DataFrame) else [X]
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object:
+        candidates = list(X.T)
+    # Whatever is wrong with X is for the model to say, which may well take what we cannot read.
+    with warnings.catch_warnings(action="ignore"):
+        for items in candidates:
+            with suppress(TypeError, ValueError):
+                first = next(iter(items), 0)
+                if isinstance(first, Diagram):
+                    return as_diagrams(list(items))
+                if not np.isscalar(first) and getattr(first, "ndim", None) != 1:
+                    return as_graphs(list(items))
+        for items in candidates:
+            with suppress(TypeError, ValueError, ImportError):
+                if isinstance(next(iter(items), 0), str):
+                    return as_graphs(list(items))
+        with suppress(TypeError, ValueError):
+            matrix = np.asarray(X, dtype=np.float64)
+            matrix = matrix.reshape(*matrix.shape[:1], -1)
+            return matrix if matrix.shape[1] > 1 or len(np.unique(matrix)) >= _FEWEST_VALUES else None
+        with suppress(TypeError, ValueError):
+            return as_diagrams(X, essential="drop")
+    return None
+
+
+def _form(samples: Any) -> tuple[str | None, dict[str, list[str]]]:
+    """Return the kind of the samples, and for graphs the columns of all that their keys cover."""
+    if not isinstance(samples, Graphs | Filtrations):
+        return None if samples is None else "diagrams" if isinstance(samples, Diagrams) else "matrix", {}
+    graphs = graphs_of(samples)
+    columns = {"values": list(samples.names)} if isinstance(samples, Filtrations) else {}
+    for field, values in graphs.held_fields():
+        if field.kind not in ("ids", "parities"):
+            names = field.names and getattr(graphs, field.names)
+            columns[field.name] = list(names or [""] * int(np.prod(values.shape[1:])))
+    return "graphs", columns
+
+
+def _same_columns(first: dict[str, list[str]], second: dict[str, list[str]]) -> bool:
+    return first.keys() == second.keys() and all(
+        names == second[key] or (len(names) == len(second[key]) and not (any(names) and any(second[key])))
+        for key, names in first.items()
+    )
+
+
+def _id_texts(samples: Any) -> Array | None:
+    ids = getattr(getattr(samples, "graphs", samples), "ids", None)
+    return None if ids is None else np.array([str(value).removesuffix(".0") for value in ids.tolist()], str)
 
 
 def seen_in(X: Any, before: Seen | None = None) -> Seen:
-    """Return a record of the samples in ``X``, from which they cannot be rebuilt.
+    """Return a record of the samples in ``X``, which tells neither their order nor how often each came.
 
     Parameters
     ----------
@@ -35,80 +98,110 @@ def seen_in(X: Any, before: Seen | None = None) -> Seen:
     Returns
     -------
     dict
-        "contents" has a hash of each sample, and "ids" one of its id, or 0 where it has none.
-        "named" is True where that id is more than a number, which another table may use again.
-        "recipe" describes the steps that made ``X``, where they left word of it.
+        The fields of `Keys`, and the "kind" and "columns" of the samples. "recipe" describes the steps
+        that made ``X``, where they left word of it. "ids" is never stored; see `Remembering`.
     """
-    samples = _recognised(X)
-    contents = _contents(samples)
-    seen = {"contents": contents, "ids": np.zeros_like(contents), "named": np.zeros(len(contents), bool)}
-    if (ids := getattr(getattr(samples, "graphs", samples), "ids", None)) is not None:
-        texts = np.array([str(value).removesuffix(".0") for value in ids.tolist()], dtype=str)
-        seen.update(ids=hash_rows(texts[:, None]), named=~np.char.isdigit(texts))
-    if before is not None:
-        again = np.isin(contents + seen["ids"], before["contents"] + before["ids"]).all()
-        seen = {key: before[key] if again else np.append(before[key], new) for key, new in seen.items()}
-    return {**seen, "recipe": recipe_of(X)}
+    samples = samples_in(X)
+    kind, columns = _form(samples)
+    seen: Seen = {"kind": kind, "columns": columns, "recipe": recipe_of(X)}
+    before = before or {}
+    if kind is None:
+        return seen
+    if _BYTES in before:
+        seen[_BYTES] = before[_BYTES]
+    keys = vars(keys_of(samples, before.get("units")))
+    if "hashes" in before:
+        keys |= {name: np.concatenate([before[name], keys[name]]) for name in _KEYS}
+    table = np.column_stack([keys["hashes"].view(np.int64), keys["sums"]])
+    kept = np.unique(table, axis=0, return_index=True)[1]
+    seen |= keys | {name: keys[name][kept] for name in _KEYS}
+    ids = _id_texts(samples)
+    seen["ids"] = np.union1d(before.get("ids", np.empty(0, str)), np.empty(0, str) if ids is None else ids)
+    return seen
 
 
-def _recognised(X: Any) -> Any:
-    """Return ``X`` as one of our containers or a matrix of numbers, or None."""
-    if isinstance(X, Graphs | Filtrations | Diagrams) or sp.issparse(X):
-        return X
-    table = nw.from_native(X, eager_only=True, pass_through=True)
-    candidates = list(table.iter_columns()) if isinstance(table, nw.DataFrame) else [X]
-    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object:
-        candidates = list(X.T)
-    # Whatever is wrong with X is for the model to say, which may well take what we cannot read.
-    with warnings.catch_warnings(action="ignore"):
-        for items in candidates:
-            try:
-                first = next(iter(items), 0)
-                if isinstance(first, Diagram):
-                    return as_diagrams(list(items))
-                if not np.isscalar(first) and getattr(first, "ndim", None) != 1:
-                    return as_graphs(list(items))
-            except (TypeError, ValueError):
-                continue
-        for read in (lambda: np.asarray(X, dtype=np.float64), lambda: as_diagrams(X, essential="drop")):
-            try:
-                return read()
-            except (TypeError, ValueError):
-                continue
-    return None
+@dataclass
+class Match:
+    """What is known of the repeats among some samples.
+
+    Attributes
+    ----------
+    kinds : ndarray of shape (n_samples,)
+        Equal numbers for samples that are equal up to numbering, rigid motion and rounding.
+    seen : ndarray of bool, of shape (n_samples,)
+        Which of them equal a sample of the record.
+    ids : ndarray of str, or None
+    has_all : bool
+        Whether every sample of the record is among them.
+    exact_only : bool
+        Whether the record is so old that it knows a sample only by its bytes.
+    """
+
+    kinds: Array
+    seen: Array
+    ids: Array | None
+    has_all: bool = False
+    exact_only: bool = False
+
+    def held_out(self, rows: Array, training: Array) -> "Match":
+        """Return the match of some of the rows against others."""
+        return Match(self.kinds[rows], np.isin(self.kinds[rows], self.kinds[training]), None)
+
+    def n_ambiguous_ids(self) -> int:
+        """Count the ids that stand for more than one kind of sample."""
+        if self.ids is None:
+            return 0
+        codes = np.unique(self.ids, return_inverse=True)[1]
+        pairs = np.unique(np.column_stack([codes, self.kinds]), axis=0)
+        return int((np.bincount(pairs[:, 0]) > 1).sum())
 
 
-def _contents(samples: Any) -> Array:
-    if isinstance(samples, Diagrams) and len(samples) > _CHUNK:  # Sparse features are copied to be hashed.
-        return np.concatenate([_contents(samples[i : i + _CHUNK]) for i in range(0, len(samples), _CHUNK)])
-    if isinstance(samples, Graphs):
-        nodes = (samples.node_labels, samples.node_attributes)
-        edges = (samples.edges, samples.edge_labels, samples.edge_weights, samples.edge_attributes)
-        fields = [(values, samples.node_offsets) for values in nodes if values is not None]
-        fields += [(values, samples.edge_offsets) for values in edges if values is not None]
-        return _hashed([*fields, *_rows(samples.n_nodes)])
-    if isinstance(samples, Filtrations):
-        graphs = samples.graphs
-        values = [(samples.values, graphs.node_offsets), (samples.edge_values, graphs.edge_offsets)]
-        return _contents(graphs) + _hashed(values)
-    if isinstance(samples, Diagrams):
-        points = [(samples.points, samples.offsets[:: len(samples.channels)])] if samples.channels else []
-        return _hashed([*points, *_rows(samples.n_points), *_rows(samples._feature_matrix)])
-    return _hashed(_rows(samples)) if getattr(samples, "ndim", 0) else np.empty(0, np.uint64)
+def match(X: Any, record: Seen | None = None) -> Match | None:
+    """Compare samples with each other, and with a record. Return None where they cannot be compared."""
+    samples = samples_in(X)
+    kind, columns = _form(samples)
+    if kind is None or (record is not None and record["kind"] not in (kind, _BYTES)):
+        return None
+    record = record or {}
+    keys = keys_of(samples, record.get("units"))
+    found = Match(number_kinds(keys.hashes, keys.sums), np.zeros(len(keys.hashes), bool), _id_texts(samples))
+    pairs: list[Any] = []
+    if _BYTES in record:
+        found.exact_only = True
+        pairs.append((byte_hashes(samples), record[_BYTES]))
+    if "hashes" in record and _same_columns(columns, record["columns"]):
+        both = (np.concatenate([getattr(keys, name), record[name]]) for name in ("hashes", "sums"))
+        pairs.append(np.split(number_kinds(*both), [len(keys.hashes)]))
+    elif "hashes" in record:  # The model may read none of the data that only one side has.
+        pairs.append((keys.shapes, record["shapes"]))
+    for now, before in pairs:
+        found.seen |= np.isin(now, before)
+        found.has_all |= bool(np.isin(before, now).all())
+    return found
 
 
-def _rows(matrix: Any) -> list[tuple[Array, Array]]:
-    if sp.issparse(matrix):
-        rows = sp.csr_array(matrix).sorted_indices()
-        return [(rows.indices.astype(np.int64), rows.indptr), (rows.data.astype(np.float64), rows.indptr)]
-    return [(matrix, np.arange(len(matrix) + 1))]
+def kinds_of(X: Any) -> Array | None:
+    """Number the samples so that copies agree, or return None if they are of no form that we know."""
+    found = match(X)
+    return None if found is None else found.kinds
 
 
-def _hashed(fields: Iterable[tuple[Array, Array]]) -> Array:
-    """Hash each sample's rows of each field. Sample i has the rows ``offsets[i]:offsets[i + 1]``."""
-    total: Any = np.uint64(0)
-    for values, offsets in fields:
-        flat = np.ascontiguousarray(values if values.dtype.kind in "fiub" else hash_rows(values))
-        sums = [zlib.crc32(flat[start:stop].data) for start, stop in pairwise(offsets.tolist())]
-        total = total * np.uint64(0x100000001B3) + np.array(sums, dtype=np.uint64)
-    return total
+class Remembering(Stored):
+    """An estimator whose fit leaves a record in ``_seen_``.
+
+    Whatever lets an id be checked lets all ids be listed, by trying them. So they are not stored.
+    """
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "_seen_" in state:
+            state["_seen_"] = {key: value for key, value in state["_seen_"].items() if key != "ids"}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "contents" in (old := getattr(self, "_seen_", {})):
+            hashes = np.unique(old["contents"])
+            self._seen_: Seen = {"kind": None, "recipe": old["recipe"]}
+            if len(hashes):
+                self._seen_ |= {"kind": _BYTES, _BYTES: hashes}

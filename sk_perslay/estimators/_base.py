@@ -12,12 +12,8 @@ from skorch.history import History
 
 from .._core.arrays import Array
 from .._core.checks import check_flag, check_int, check_option, check_real
-from ..containers import Diagrams
-from ..containers._seen import seen_in
-from ..training._checkpoint import Checkpointer
-from ..training._input_map import read_input
-from ..training._net import PerslayNet, given_keywords
-from ..training._runtime import fixed_threads, resolve_device
+from ..containers import Diagrams, seen_in
+from ..training import Checkpointer, PerslayNet, fixed_threads, given_keywords, read_input, resolve_device
 from ._embedding import EmbeddingEstimator
 from ._fitting import Fit
 from ._record import FittedNetwork

@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from .._core.arrays import Array
 from .._core.checks import check_option, check_real
 from .._core.state import public
-from ..training._losses import LOSSES
+from ..training import LOSSES
 from ._base import PerslayEstimator
 from ._task import Classification
 

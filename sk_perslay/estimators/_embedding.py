@@ -14,21 +14,18 @@ from sklearn.cluster import kmeans_plusplus
 from .. import nn
 from .._core.arrays import Array, gather
 from .._core.checks import check_essential, check_flag, check_int, check_option, check_real
-from .._core.state import Stored
-from ..containers import Diagrams
+from ..containers import Diagrams, Remembering
 from ..nn._pooling import POOLINGS
 from ..nn._transforms import TRANSFORMS, even_grid
 from ..nn._weights import WEIGHTS
-from ..training._input_map import InputMap
-from ..training._net import given_keywords
-from ..training._runtime import seeded_globally
+from ..training import InputMap, given_keywords, seeded_globally
 from ._settings import LayerSettings, check_class, construct
 
 _KMEANS_POINTS = 4000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class EmbeddingEstimator(Stored, BaseEstimator):
+class EmbeddingEstimator(Remembering, BaseEstimator):
     """The base of the estimators that embed diagrams."""
 
     point_transform: Any = "gaussian"

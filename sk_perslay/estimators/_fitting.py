@@ -10,16 +10,22 @@ from skorch.history import History
 
 from .._core.arrays import Array
 from ..bounds import margins
-from ..containers import Diagrams
+from ..containers import Diagrams, match, one_of_each
 from ..nn import PerslayNetwork, SumPooling
 from ..nn._pooling import POOLINGS
 from ..nn._stock import is_altered
-from ..training._checkpoint import Checkpointer
-from ..training._dataset import ScaledDataset
-from ..training._identity import identity_of
-from ..training._input_map import InputMap
-from ..training._progress import EpochBar, noting_interrupts
-from ..training._snapshot import Resume, load_arrays, plain_history, state_arrays
+from ..training import (
+    Checkpointer,
+    EpochBar,
+    InputMap,
+    Resume,
+    ScaledDataset,
+    identity_of,
+    load_arrays,
+    noting_interrupts,
+    plain_history,
+    state_arrays,
+)
 from ._embedding import check_finite, place_centers
 from ._record import Evidence, FittedNetwork, RecordCallback, build_net, build_network
 from ._settings import NetworkSettings, Settings
@@ -184,6 +190,10 @@ class Fit:
         if self.before is None and isinstance(self.task, Classification) and self.task.flat:
             found = margins(record.outputs(training.X), np.asarray(training.y))[training.in_bound]
             record.evidence = _evidence(record, found, initial, final)
+            if repeats := match(self.diagrams):
+                in_bound = repeats.held_out(np.flatnonzero(~valid & ~prior), np.flatnonzero(prior))
+                record.evidence.distinct = one_of_each(in_bound.kinds, in_bound.seen)
+                record.evidence.n_ambiguous_ids = repeats.n_ambiguous_ids()
         return record
 
 

@@ -16,10 +16,10 @@ from tqdm.auto import tqdm
 
 from .._core.arrays import Array, split_by_cost
 from .._core.checks import check_int
-from .._core.state import Stored, public
+from .._core.state import public
 from ..containers import Diagrams, as_diagrams
 from ..containers._features import Matrix, as_matrix, stacked, storable
-from ..containers._seen import seen_in
+from ..containers._seen import Remembering, seen_in
 from ..training._runtime import fixed_threads, resolve_device
 from ._calibration import calibrated_logits, fit_calibration
 from ._groups import INTERACTIONS, Groups
@@ -37,7 +37,7 @@ def _chunks(diagrams: Diagrams, rows: Array) -> Iterator[Diagrams]:
     return (diagrams[rows[start:stop]] for start, stop in split_by_cost(cost, _CHUNK_POINTS))
 
 
-class WholeFits(Stored, BaseEstimator):
+class WholeFits(Remembering, BaseEstimator):
     """An estimator of ragged samples and one or several targets, which is fitted wholly or not at all."""
 
     device: Any

@@ -12,15 +12,26 @@ from skorch.callbacks import Callback
 from skorch.history import History
 
 from .._core.arrays import Array
-from ..bounds._records import Network
+from ..bounds import Network
 from ..containers import Diagrams
 from ..nn import DiagramBatch, PerslayNetwork
 from ..nn._describe import describe
-from ..training._dataset import DiagramIterator
-from ..training._input_map import InputMap
-from ..training._net import PerslayClassifierNet, PerslayNet, PerslayRegressorNet, Plan, given_keywords
-from ..training._runtime import fixed_threads, seeded_globally
-from ..training._snapshot import Resume, load_arrays, momentum_of, plain_history, state_arrays
+from ..training import (
+    DiagramIterator,
+    InputMap,
+    PerslayClassifierNet,
+    PerslayNet,
+    PerslayRegressorNet,
+    Plan,
+    Resume,
+    fixed_threads,
+    given_keywords,
+    load_arrays,
+    momentum_of,
+    plain_history,
+    seeded_globally,
+    state_arrays,
+)
 from ._embedding import build_layer, check_finite
 from ._settings import Settings, name_of
 from ._task import Regression, Task, task_from_state
@@ -100,6 +111,10 @@ class Evidence:
     dist_sq: float  # Of the trained parameters from their initial values.
     fixed_parts_moved: bool
     fingerprint: str
+    distinct: Array | None = (
+        None  # Masks one margin of each graph that the prior never saw. Formats 1 and 2 lack it.
+    )
+    n_ambiguous_ids: int = 0
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.checks import check_option
-from ..training._net import given_keywords
+from ..training import given_keywords
 
 Factory = Callable[..., Any]
 

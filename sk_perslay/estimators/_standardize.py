@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from .._core.arrays import Array
 from ..containers._features import Matrix, spelled_out
-from ..training._input_map import InputMap
+from ..training import InputMap
 
 _CHUNK_VALUES = 2**20
 

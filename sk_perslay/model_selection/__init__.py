@@ -1,6 +1,5 @@
 """The tools that choose a model by its bound."""
 
-from ..certificates import CertifiedClassifier, generalization_bound
 from ._certified_search import CertifiedSearchCV, certified_search
 from ._dask import on_dask
 from ._scorer import GeneralizationBoundScorer
@@ -9,12 +8,10 @@ from ._tracker import BoundTracker
 
 __all__ = [
     "BoundTracker",
-    "CertifiedClassifier",
     "CertifiedSearchCV",
     "GeneralizationBoundScorer",
     "TightestBound",
     "TrainOnAll",
     "certified_search",
-    "generalization_bound",
     "on_dask",
 ]

@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 
 from .._core.state import public
 from ..certificates import CertifiedClassifier
-from ..containers._forms import without_loader
+from ..containers import without_loader
 from ._scorer import GeneralizationBoundScorer
 from ._search import TrainOnAll
 

@@ -8,8 +8,7 @@ from typing import Any
 from .._core.checks import check_int, check_option, check_real
 from .._core.state import Stored, public
 from ..bounds import InvalidBoundWarning, VacuousBoundWarning
-from ..certificates._bound import KINDS, generalization_bound
-from ..certificates._metrics import METRICS
+from ..certificates import KINDS, METRICS, generalization_bound
 
 # A search resets Python's own memory of warnings, and sends copies of its scorer to workers.
 _warned: set[tuple[str, type[Warning]]] = set()

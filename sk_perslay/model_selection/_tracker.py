@@ -7,7 +7,7 @@ import numpy as np
 from .._core.checks import check_int, check_real
 from .._core.state import Stored, public
 from ..bounds import margins
-from ..certificates._network_bounds import theorem1_bound
+from ..certificates import theorem1_bound
 from ..estimators._record import RecordCallback
 from ..estimators._task import Classification
 

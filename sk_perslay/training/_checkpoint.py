@@ -13,12 +13,23 @@ from typing import Any
 import torch
 from skorch.callbacks import Callback
 
+from .._core.objects import digest
 from .._core.state import FORMAT_VERSION, check_format
-from ._identity import identity_of
 from ._snapshot import as_arrays, as_tensors, momentum_of, plain_history
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _ABANDONED_AFTER = 3600  # Seconds. No save takes so long.
+
+
+def _without_fitted_state(value: Any) -> Any:
+    if isinstance(value, Callback):
+        return type(value), {name: part for name, part in vars(value).items() if not name.endswith("_")}
+    return value
+
+
+def identity_of(arguments: Any) -> str:
+    """Hash arguments alike in every process, and differently if what they do differs."""
+    return digest(arguments, _without_fitted_state)
 
 
 class Checkpointer(Callback):
@@ -49,8 +60,8 @@ class Checkpointer(Callback):
         if not self.path.exists():
             return None
         data = self.path.read_bytes()
-        digest, contents = data[:_DIGEST_SIZE], data[_DIGEST_SIZE:]
-        if hashlib.sha256(contents).digest() != digest:
+        checksum, contents = data[:_DIGEST_SIZE], data[_DIGEST_SIZE:]
+        if hashlib.sha256(contents).digest() != checksum:
             raise ValueError(f"The checkpoint {self.path} is damaged. Delete it to start again.")
         saved = torch.load(io.BytesIO(contents), weights_only=True)
         check_format(saved.get("format_version"), f"The checkpoint {self.path}")

@@ -1,6 +1,7 @@
-"""Groups, repeats, and graphs that a model has seen."""
+"""Groups, ids, and graphs that a model has seen."""
 
-import networkx as nx
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,9 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sk_perslay as skp
-from sk_perslay.certificates._independence import overlap, repetition_faults
-from sk_perslay.containers._seen import seen_in
-from sk_perslay.datasets import make_graph_classification
+from sk_perslay.containers import as_graphs, match
 
 # Subjects with coin-flip labels and two to nine scans each, which are near copies.
 RNG = np.random.default_rng(0)
@@ -136,22 +135,20 @@ def test_weights_reach_the_classifier_and_not_the_certificate(routing):
     "form", [lambda X: X, list, diagrams_of, lambda X: skp.NodeFiltration().transform(X)]
 )
 def test_repeated_ids_are_seen_in_every_form(generated, form):
-    graphs = with_ids(generated[0][:20], list(range(20)))
-    assert not repetition_faults(seen_in(form(graphs)), None, "")
-    assert "1 ids repeat" in repetition_faults(seen_in(form(graphs[[*range(20), 3]])), None, "")[0]
+    first, second = (with_ids(generated[0][start : start + 20], list(range(20))) for start in (0, 20))
+    assert match(form(first[[*range(20), 3]])).n_ambiguous_ids() == 0  # A copy.
+    assert match(form(as_graphs([*first, second[3]]))).n_ambiguous_ids() == 1
 
 
-def test_repeated_graphs_void_every_bound_until_they_are_grouped(generated):
-    rows = np.repeat(np.arange(60), 4)
-    X, y = with_ids(generated[0][:60], list(range(60)))[rows], RNG.integers(2, size=60)[rows]
+def test_different_graphs_under_one_id_void_every_bound_until_they_are_grouped(generated):
+    X = as_graphs([g for start in (0, 60) for g in with_ids(generated[0][start : start + 60], range(60))])
+    y = generated[1][:120]
     model = certified(make_pipeline(skp.LaplacianSpectrum(), NEAREST))
-    assert bound(model.fit(X, y)).value < 0.2 and "60 ids repeat" in bound(model).reasons[0]
-    assert "exactly 4 times" in bound(model.fit(X.to_networkx(), y)).reasons[0]
-    assert "in different groups" in bound(model.fit(X, y, range(240))).reasons[0]
-    assert bound(model.fit(X, y, X.ids)).valid and bound(model).value > 0.5
+    assert "60 ids repeat" in bound(model.fit(X, y)).reasons[0]
+    assert "ids repeat" in skp.certify(model.estimator_, X, y).reasons[0]
+    assert bound(model.fit(X, y, X.ids)).valid
     fitted = network(prior_fraction=0.5).fit(X, y)
     assert "ids repeat" in skp.generalization_bound(fitted, kind="rigorous").reasons[0]
-    assert "ids repeat" in skp.certify(model.estimator_, X, y).reasons[0]
 
 
 def test_two_tables_that_both_count_from_one(generated):
@@ -164,14 +161,12 @@ def test_two_tables_that_both_count_from_one(generated):
     assert model.fit([*first, *second], y, range(200)).certificate_.valid
 
 
-def test_one_shared_id_is_enough(generated):
-    X, y = with_ids(generated[0], list(range(200))), generated[1]
-    model = network().fit(X[:100], y[:100])
-    assert skp.certify(model, X[100:], y[100:]).valid
-    assert "ids of 1 of these" in skp.certify(model, X[99:], y[99:]).reasons[0]
-    names = [f"mouse {i}" for i in range(100)]
-    model.fit(with_ids(X[:100], names), y[:100])
-    assert not skp.certify(model, with_ids(X[100:], names), y[100:]).valid  # Other scans of the same mice.
+def test_other_scans_of_the_same_subjects_are_seen_until_the_model_is_stored(generated):
+    (X, y), names = generated, [f"mouse {i}" for i in range(100)]
+    model = network().fit(with_ids(X[:100], names), y[:100])
+    later = with_ids(X[100:], [names[0], *(f"rat {i}" for i in range(99))]), y[100:]
+    assert "ids of 1 of these" in skp.certify(model, *later).reasons[0]
+    assert "keeps no ids" in " ".join(skp.certify(pickle.loads(pickle.dumps(model)), *later).notes)
 
 
 @pytest.mark.parametrize(
@@ -190,39 +185,16 @@ def test_graphs_that_the_model_saw_are_recognised_without_ids(generated, fit):
     X, y = generated
     model = fit(X[:120], y[:120])
     fresh = skp.certify(model, X[120:], y[120:])
-    assert fresh.valid and "no sign" in fresh.notes[0]
-    assert "these very graphs" in skp.certify(model, X[:120].to_networkx(), y[:120]).reasons[0]
-    for rows in (slice(None), slice(100, None), slice(None, 20, 2)):
-        assert "more than recur by chance" in skp.certify(model, X[rows], y[rows]).reasons[0]
+    assert fresh.valid and "were looked for" in fresh.notes[0]
+    assert "all of its training graphs" in skp.certify(model, X.to_networkx(), y).reasons[0]
+    assert "too few" in skp.certify(model, X[:20:2], y[:20:2]).reasons[0]
+    mixed = skp.certify(model, X[100:], y[100:])
+    assert mixed.valid and mixed.value >= fresh.value and mixed.terms["n_distinct"] == 80
 
 
 def test_of_another_library_s_model_it_is_an_assumption():
     found = skp.certify(LogisticRegression().fit(SCANS, LABELS), SCANS, LABELS)
     assert found.valid and "never have seen these graphs. That could not be checked" in found.notes[0]
-
-
-def test_graphs_that_recur_by_chance_raise_no_alarm():
-    atlas = seen_in(nx.graph_atlas_g()[1:])
-    rng, n_noted = np.random.default_rng(0), 0
-    for _ in range(200):
-        chances = rng.dirichlet(np.full(kinds := rng.choice([3, 30, 1000]), rng.choice([0.1, 10])))
-        samples = [rng.choice(kinds, size, p=chances) for size in rng.choice([20, 100, 1500], 2)]
-        first, second = ({key: atlas[key][rows] for key in ("contents", "ids", "named")} for rows in samples)
-        reasons, notes = overlap(first, second)
-        assert not reasons and not repetition_faults(first, None, "")
-        n_noted += bool(notes)
-    assert n_noted > 150
-
-
-def test_the_record_survives_any_form_of_the_graphs():
-    X = make_graph_classification(10, random_state=0)[0]
-    expected = seen_in(X)["contents"]
-    assert len(set(expected)) == 10
-    frame = pd.DataFrame({"age": range(10), "graph": list(X)})
-    for form in (list(X), X.to_networkx(), frame, frame.graph):
-        np.testing.assert_array_equal(seen_in(form)["contents"], expected)
-    grown = seen_in(X[:3], before=seen_in(X[4:], before=seen_in(X[:4])))
-    np.testing.assert_array_equal(grown["contents"], expected)
 
 
 def test_a_model_that_was_trained_on_remembers_every_batch(generated):

@@ -64,8 +64,8 @@ def test_the_certificate_outlives_use_and_storage_and_no_change(make, X):
 def test_it_knows_the_graphs_that_it_was_fitted_on(make, X):
     model = make().fit(X[:50], y[:50])
     assert skp.certify(model, X[50:], y[50:]).valid
-    assert "these very graphs" in skp.certify(model, X[:50], y[:50]).reasons[0]
-    assert "20 of these graphs" in skp.certify(reloaded(model), X[30:], y[30:]).reasons[0]
+    assert "all of its training graphs" in skp.certify(model, X[:50], y[:50]).reasons[0]
+    assert skp.certify(reloaded(model), X[30:], y[30:]).terms["n_distinct"] == 30
     on_top = make_pipeline(FunctionTransformer(model.predict_proba), LogisticRegression())
     for leaking in (FrozenEstimator(model), on_top):
         wrapped = certified(leaking).fit(X, y)
@@ -88,4 +88,5 @@ def test_one_of_several_targets(make, X):
 def test_repeated_graphs_are_seen_beside_covariates(form):
     rows = np.repeat(np.arange(60), 2)
     model = certified(front_door()).fit(form(FRAME.iloc[rows]), y[rows])
-    assert "exactly 2 times" in model.certificate_.reasons[0]
+    held_out = np.bincount(np.delete(rows, model.prior_indices_))
+    assert model.certificate_.terms["n_distinct"] == (held_out == 2).sum()

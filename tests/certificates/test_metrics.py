@@ -215,7 +215,9 @@ def test_a_notebook_shows_labels_as_text():
         ({"y": X[:, 0]}, "continuous"),
         ({"y": y * np.nan}, "known label"),
         ({"target": 0}, "only one"),
-        ({"model": LinearRegression().fit(X, y)}, "MAPIE"),
+        ({"model": LinearRegression().fit(X, y)}, "a tolerance in the units of y"),
+        ({"metric": "within", "tolerance": 1}, "is for a regressor"),
+        ({"metric": "recall", "tolerance": 1}, "takes no tolerance"),
         ({"delta": 1}, "delta"),
     ],
 )

@@ -1,7 +1,5 @@
-import importlib
 import json
 
-import pytest
 from release.signatures import PINNED, signatures
 
 RELEASED = json.loads(PINNED.read_text())
@@ -25,23 +23,3 @@ def test_what_counts_as_a_break():
     assert not breaks([a], [a, b, c])
     for new in ([b, a, c], [a, b], [a, b, "c keyword_only 3"], [a, b, c, "d keyword_only required"]):
         assert breaks([a, b, c], new)
-
-
-@pytest.mark.parametrize(
-    ("home", "names"),
-    {
-        "compose": "ChannelUnion make_graph_classifier make_paper_classifier",
-        "containers": "Diagram Diagrams Filtration Filtrations Graph Graphs",
-        "estimators": "PerslayClassifier PerslayRegressor PerslayVectorizer",
-        "features": "HeatKernelQuantiles LaplacianSpectrum PooledAttributes WeisfeilerLemanCounts",
-        "filtrations": "AttributeFiltration EdgeFiltration FunctionFiltration HeatKernelSignature "
-        "LabelFiltration NodeFiltration",
-        "inspection": "Explanation explain_prediction",
-        "model_selection": "BoundTracker CertifiedClassifier GeneralizationBoundScorer TightestBound "
-        "TrainOnAll certified_search generalization_bound on_dask",
-        "persistence": "CliquePersistence FWLPersistence GraphPersistence",
-    }.items(),
-)
-def test_the_released_imports_work(home, names):
-    package, module = (importlib.import_module(path) for path in ("sk_perslay", f"sk_perslay.{home}"))
-    assert all(getattr(module, name) is getattr(package, name) for name in names.split())

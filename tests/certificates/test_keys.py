@@ -1,0 +1,108 @@
+"""Copies of a sample are recognised in any form, and different samples are told apart."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from scipy.stats import ortho_group
+
+import sk_perslay as skp
+from sk_perslay.containers import kinds_of, match, seen_in
+
+RNG = np.random.default_rng(0)
+
+
+def renumbered(graph):
+    nodes = list(graph.nodes(data=True))
+    copy = type(graph)()
+    copy.add_nodes_from(nodes[i] for i in RNG.permutation(len(nodes)))
+    copy.add_edges_from(graph.edges(data=True))
+    return copy
+
+
+def decorated(seed, convert=float):
+    rng, graph = np.random.default_rng(seed), nx.gnm_random_graph(12, 24, seed=seed % 3)
+    for data in graph.nodes.values():
+        data.update(label="CN"[rng.integers(2)] if seed % 2 else "C", attributes=[convert(rng.normal())])
+    for data in graph.edges.values():
+        data["weight"] = convert(rng.random() + 0.1)
+    return graph
+
+
+def recognises(training, copies, others):
+    record = seen_in(training)
+    return match(copies, record).seen.all() and not match(others, record).seen.any()
+
+
+def test_the_atlas_of_small_graphs():
+    atlas = nx.graph_atlas_g()[1:]
+    kinds = kinds_of(atlas + [renumbered(graph) for graph in atlas]).reshape(2, -1)
+    assert (kinds[0] == kinds[1]).all()
+    refined = {(len(g), nx.weisfeiler_lehman_graph_hash(g, iterations=7)) for g in atlas[:208]}
+    assert len(set(kinds[0, :208])) == len(refined)
+
+
+@pytest.mark.parametrize("convert", [float, lambda x: float(np.float32(x)), lambda x: round(x, 4)])
+def test_numbering_and_precision(convert):
+    copies = [renumbered(decorated(seed, convert)) for seed in range(100)]
+    assert recognises([decorated(s) for s in range(100)], copies, [decorated(s) for s in range(100, 200)])
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1, 1e9])
+def test_weights_of_any_size(scale):
+    matrices = scale * RNG.random((60, 9, 9))
+    matrices = np.triu(matrices, 1) + np.triu(matrices, 1).transpose(0, 2, 1)
+    assert recognises(matrices[:30], matrices[:30, ::-1, ::-1].astype(np.float32), matrices[30:])
+
+
+def test_containers_and_data_that_only_one_side_has(generated):
+    X = generated[0][:30]
+    graphs, marked = X.to_networkx(), X.to_networkx()
+    for graph in marked:
+        nx.set_node_attributes(graph, "a", "label")
+    frame = pd.DataFrame({"age": range(30), "graph": list(X)})
+    for form in (list(X), graphs, marked, frame, frame.graph, [nx.to_numpy_array(g) for g in graphs]):
+        assert recognises(X, form, generated[0][30:60]) and recognises(form, X, generated[0][30:60])
+
+
+def test_a_directed_graph_is_not_its_reverse():
+    trees = [nx.bfs_tree(nx.star_graph(n), 0) for n in range(2, 9)]
+    assert recognises(trees, list(map(renumbered, trees)), [tree.reverse() for tree in trees])
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_a_shape_that_is_turned_mirrored_shifted_and_renumbered(dimensions):
+    def shapes(clouds):
+        graphs = [nx.empty_graph(len(cloud)) for cloud in clouds]
+        for graph, cloud in zip(graphs, clouds):
+            nx.set_node_attributes(graph, dict(enumerate(cloud)), "xyz")
+        return skp.Graphs.from_networkx(graphs, positions="xyz")
+
+    clouds = 50 * RNG.normal(size=(40, 30, dimensions))
+    moved = [RNG.permutation(c) @ ortho_group.rvs(dimensions, random_state=RNG) + 900 for c in clouds[:20]]
+    assert recognises(shapes(clouds[:20]), shapes(np.float32(moved)), shapes(clouds[20:]))
+
+
+def test_diagrams_and_features_of_renumbered_graphs(generated):
+    graphs = generated[0][:80].to_networkx()
+    steps = skp.make_graph_classifier()[:-1].fit(graphs[:40])
+    forms = graphs[:40], list(map(renumbered, graphs[:40])), graphs[40:]
+    assert recognises(*map(steps.transform, forms))
+    assert recognises(*map(skp.LaplacianSpectrum().transform, forms))
+
+
+def test_rows_of_numbers():
+    rows = RNG.normal(size=(4000, 20)) * (RNG.random((4000, 20)) < 0.7)
+    for form in (np.float32, sp.csr_array, pd.DataFrame, lambda rows: rows.round(5)):
+        assert recognises(rows[:2000], form(rows[:2000]), rows[2000:])
+    assert len(set(kinds_of(np.arange(5000)[:, None]))) == 5000
+    assert kinds_of([[np.nan, 1], [np.nan, 1], [0, 1]]).tolist() in ([0, 0, 1], [1, 1, 0])
+
+
+def test_a_record_grows_and_does_not_depend_on_chunks(generated, monkeypatch):
+    X = [decorated(seed) for seed in range(30)]
+    monkeypatch.setattr("sk_perslay.containers._keys._CHUNK_SIZE", 100)
+    grown = seen_in(X[:3], before=seen_in(X[4:20], before=seen_in(X[:4])))
+    monkeypatch.undo()
+    assert len(grown["hashes"]) == 20 and match(X, grown).seen.tolist() == [True] * 20 + [False] * 10

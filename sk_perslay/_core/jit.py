@@ -1,5 +1,6 @@
 """The one way in which kernels are compiled."""
 
+import gc
 import logging
 import os
 from collections.abc import Callable
@@ -19,23 +20,36 @@ if hasattr(os, "register_at_fork"):  # A fork while another thread compiles woul
     )
 
 
-class _CompilationNotice(event.Listener):
-    """Explains the first wait of a process for the compiler. A kernel from the cache causes none."""
+class _Compilation(event.Listener):
+    """Explains the first wait of a process for the compiler. A kernel from the cache causes none.
+
+    The garbage collector rests meanwhile: the compiler's many objects would set it off again and
+    again, over all that torch and scikit-learn have imported. numba compiles one kernel at a time.
+    """
 
     said = False
+    paused_for: Any = None
 
     def on_start(self, happening: Any) -> None:
-        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("sk_perslay."):
+        dispatcher = happening.data["dispatcher"]
+        if not dispatcher.py_func.__module__.startswith("sk_perslay."):
+            return
+        if gc.isenabled():
+            gc.disable()
+            self.paused_for = dispatcher
+        if not self.said:
             self.said = True
             logging.getLogger("sk_perslay").warning(
                 "sk_perslay is compiling for first use, for some seconds."
             )
 
     def on_end(self, happening: Any) -> None:
-        pass
+        if happening.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
 
 
-event.register("numba:compile", _CompilationNotice())
+event.register("numba:compile", _Compilation())
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:

@@ -72,7 +72,8 @@ def through_sweeps(
     )
     # Each kind of persistence has at most one point for each node and each edge.
     room = np.diff(graphs[0] + graphs[1]) * (len(columns) * (2 if kind == "both" else 1))
-    sizes = np.maximum(np.diff(graphs[0]), np.diff(graphs[1]))
+    n_nodes = np.diff(graphs[0])
+    sizes = np.maximum(n_nodes, np.diff(graphs[1]))
     counts = np.zeros((len(room), len(columns), len(kinds)), np.int64)
 
     def run(first: int, last: int) -> tuple[Array, Array]:
@@ -83,6 +84,7 @@ def through_sweeps(
             first,
             last,
             _sweeps.scratch(sizes[first:last].max(initial=0) + 1),
+            _sweeps.fetch_ahead(n_nodes[first:last].max(initial=0)),
             (points, nodes, counts),
         )
         return points[:total].copy(), nodes[:total].copy()

@@ -17,8 +17,8 @@ H0, H1, ORD0, REL1, EXT0, EXT1 = range(6)
 ESSENTIAL_DROP, ESSENTIAL_MAX, ESSENTIAL_NUMBER = range(3)
 _NEVER = np.uint32(0xFFFFFFFF)
 _U1 = np.uint32(1)
-# With more nodes than this the arrays outgrow the fast caches, and the sweeps fetch ahead.
-_CACHED_NODES = 20_000
+# In a larger graph the arrays outgrow the fast caches, and the sweeps fetch this many edges ahead.
+_CACHED_SIZE, _AHEAD = 20_000, 16
 
 
 @lean_helper
@@ -129,13 +129,13 @@ def _sort_edges(edges: Array, rank: Array, n: int, by_high: bool, start: Array, 
 
 
 @lean_helper
-def _sweep_up(n: int, edges: Array, parent: Array, pairs: Array, counts: Array) -> None:
+def _sweep_up(n: int, edges: Array, parent: Array, pairs: Array, counts: Array, ahead: int | None) -> None:
     for u in range(n):
         parent[u] = u
     for e in range(len(edges)):
-        if n > _CACHED_NODES and e + 16 < len(edges):
-            prefetch(parent, edges[e + 16, 0])
-            prefetch(parent, parent[edges[e + 8, 0]])
+        if ahead is not None and e + ahead < len(edges):
+            prefetch(parent, edges[e + ahead, 0])
+            prefetch(parent, parent[edges[e + ahead // 2, 0]])
         # A root is the lowest node of its component, so the higher root is the one that dies.
         high = edges[e, 1]
         a, b = _find(parent, edges[e, 0]), _find(parent, high)
@@ -151,13 +151,13 @@ def _sweep_up(n: int, edges: Array, parent: Array, pairs: Array, counts: Array) 
 
 
 @lean_helper
-def _sweep_down(n: int, edges: Array, parent: Array, tree: Array, pairs: Array, counts: Array) -> None:
+def _sweep_down(n: int, edges: Array, parent: Array, tree: Array, pairs: Array, counts: Array, ahead: int | None) -> None:
     cyclic = counts[H1] > 0
     for u in range(n):
         parent[u], tree[u, 0], tree[u, 1] = u, u, _NEVER
     for e in range(len(edges) - 1, -1, -1):
-        if n > _CACHED_NODES and e >= 16:
-            far, near, nearer = edges[e - 16, 1], edges[e - 10, 1], edges[e - 5, 1]
+        if ahead is not None and e >= ahead:
+            far, near, nearer = edges[e - ahead, 1], edges[e - 2 * ahead // 3, 1], edges[e - ahead // 3, 1]
             prefetch(parent, far)
             prefetch(parent, parent[near])
             prefetch(tree, 2 * far)
@@ -212,6 +212,11 @@ def least_persistence(low: float, high: float, absolute: float, relative: float,
     return max(max(absolute, relative * largest), min(noise * largest, 1e-3 * (high - low)))
 
 
+def fetch_ahead(size: int) -> int | None:
+    """Return how far `sweep` fetches ahead in graphs of this size. With None that code is not compiled."""
+    return _AHEAD if size > _CACHED_SIZE else None
+
+
 def scratch(size: int) -> tuple[Array, ...]:
     """Return the memory that `sweep` needs for graphs with fewer nodes, and fewer edges, than this."""
     shapes: list[Any] = [size] * 4 + [(size, 2)] * 2 + [(6, size, 2)]
@@ -229,6 +234,7 @@ def sweep(
     first: int,
     last: int,
     memory: tuple[Array, ...],
+    ahead: int | None,
     out: tuple[Array, Array, Array],
 ) -> int:
     """Write the diagrams of a range of graphs, and return the number of points.
@@ -263,17 +269,17 @@ def sweep(
                 _sweep_edges(n, edges, order, parent, start, pairs, counts)
             else:
                 _sort_edges(edges, rank, n, True, start, ranked[: len(edges)])
-                _sweep_up(n, ranked[: len(edges)], parent, pairs, counts)
+                _sweep_up(n, ranked[: len(edges)], parent, pairs, counts, ahead)
                 if extended:
                     _sort_edges(edges, rank, n, False, start, ranked[: len(edges)])
-                    _sweep_down(n, ranked[: len(edges)], parent, tree, pairs, counts)
+                    _sweep_down(n, ranked[: len(edges)], parent, tree, pairs, counts, ahead)
             for j in range(len(lists)):
                 which, before = lists[j, 0], total
                 for i in range(counts[which]):
-                    if n > _CACHED_NODES and i + 16 < counts[which]:
+                    if ahead is not None and i + ahead < counts[which]:
                         for end in range(2):
-                            prefetch(order, pairs[which, i + 16, end])
-                            prefetch(level, order[min(pairs[which, i + 8, end], n_values - 1)])
+                            prefetch(order, pairs[which, i + ahead, end])
+                            prefetch(level, order[min(pairs[which, i + ahead // 2, end], n_values - 1)])
                     born, ended = order[pairs[which, i, 0]], pairs[which, i, 1]
                     birth, a, b = sign * level[born], np.int32(born), np.int32(-1)
                     if ended != _NEVER:

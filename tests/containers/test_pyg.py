@@ -200,9 +200,9 @@ def test_a_step_of_format_1_still_gets_the_columns_of_x(tu):
     np.testing.assert_array_equal(read_columns(as_graphs(tu[0]), "node_attributes", as_seen(1)), x[:, :1])
     graphs = as_graphs([path(x=torch.eye(3)[[2, 0, 0]], pos=torch.rand(3, 3), z=torch.tensor([6, 6, 8]))])
     assert graphs.node_labels.tolist() == [[2, 6], [0, 6], [0, 8]]
-    np.testing.assert_array_equal(read_columns(graphs, "node_attributes", 3), np.eye(3)[[2, 0, 0]])
+    np.testing.assert_array_equal(read_columns(graphs, "node_attributes", as_seen(3)), np.eye(3)[[2, 0, 0]])
     graphs = as_graphs([path(x=torch.tensor([4, 2, 4]), z=torch.tensor([6, 6, 8]))])
-    assert read_columns(graphs, "node_labels", 1).tolist() == [[4], [2], [4]]
+    assert read_columns(graphs, "node_labels", as_seen(1)).tolist() == [[4], [2], [4]]
 
 
 def test_one_hot_columns_still_serve_a_step_that_needs_attributes():

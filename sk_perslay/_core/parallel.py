@@ -1,18 +1,33 @@
 """Threads: ours for the kernels, and limits on those of other libraries."""
 
+import contextvars
 import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
+from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 T = TypeVar("T")
+
+
+def _in_threads(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], n_threads: int) -> Iterator[T]:
+    """Run the tasks under the caller's settings. joblib's pool polls, which costs 10 ms a call."""
+    context, settings = contextvars.copy_context(), get_config()
+
+    def run(task: tuple[Any, ...]) -> T:
+        with config_context(**settings):
+            return context.copy().run(function, *task)
+
+    with ThreadPool(n_threads) as pool:
+        yield from pool.imap(run, tasks)
 
 
 def iterate_tasks(
@@ -27,8 +42,7 @@ def iterate_tasks(
     if len(tasks) < 2 or effective_n_jobs(n_jobs) == 1:
         results = (function(*task) for task in tasks)
     else:
-        pool = Parallel(n_jobs=n_jobs, require="sharedmem", return_as="generator")
-        results = pool(delayed(function)(*task) for task in tasks)
+        results = _in_threads(function, tasks, min(effective_n_jobs(n_jobs), len(tasks)))
     return iter(tqdm(results, total=len(tasks), desc=progress, unit="part") if progress else results)
 
 

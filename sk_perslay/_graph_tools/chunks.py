@@ -36,6 +36,7 @@ class Chunk(NamedTuple):
         return np.bincount(self.ends().ravel(), minlength=self.node_offsets[-1])
 
 
-def chunks(graphs: Graphs, progress: str | None = None) -> Iterator[Chunk]:
-    runs = split_by_cost(graphs.n_nodes + graphs.n_edges + 1, _CHUNK_SIZE)
+def chunks(graphs: Graphs, progress: str | None = None, *, shrink: int = 1) -> Iterator[Chunk]:
+    """Yield runs of graphs. A step that holds many values for each node can ``shrink`` them by a factor."""
+    runs = split_by_cost(graphs.n_nodes + graphs.n_edges + 1, _CHUNK_SIZE / shrink)
     return (Chunk.of(graphs, *run) for run in (tqdm(runs, desc=progress, unit="part") if progress else runs))

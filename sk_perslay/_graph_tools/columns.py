@@ -1,12 +1,9 @@
 """The labels, attributes and weights of nodes and edges, as the steps read them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from .._core.arrays import Array
 from .._core.checks import check_flag, check_option
-from .._core.hashing import coded
 from ..containers import Graphs, SeenColumns, arcs_as_edges, as_graphs, columns_seen
 
 
@@ -46,28 +43,3 @@ def has_weights(graphs: Graphs) -> bool:
 def read_weights(graphs: Graphs) -> Array:
     weights = as_graphs(graphs, weighted=True).edge_weights
     return np.empty(0) if weights is None else weights
-
-
-def frequent_labels(labels: Array, limit: int) -> list[tuple[int, str]]:
-    """Return the most frequent pairs (column, label), without those that tell no rows apart."""
-    found = []
-    for column, values in enumerate(labels.T):
-        texts, codes = coded(values)
-        found += [(-n, column, text) for text, n in zip(texts, np.bincount(codes)) if n < len(values)]
-    return [(column, label) for _, column, label in sorted(found)[:limit]]
-
-
-def occurrences(labels: Array, wanted: Sequence[tuple[int, str]]) -> tuple[Array, Array]:
-    """Return the rows that have one of the pairs (column, label), and its position in ``wanted``."""
-    places = {pair: place for place, pair in enumerate(wanted)}
-    rows, positions = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for column in sorted({column for column, _ in wanted}):
-        texts, codes = coded(labels[:, column])
-        position = np.array([places.get((column, text), -1) for text in texts], np.int64)[codes]
-        rows.append(np.flatnonzero(position >= 0))
-        positions.append(position[rows[-1]])
-    return np.concatenate(rows), np.concatenate(positions)
-
-
-def label_names(wanted: Sequence[tuple[int, str]], seen: SeenColumns) -> list[str]:
-    return [f"label[{column}]={text}" if seen["width"] > 1 else f"label={text}" for column, text in wanted]

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.parallel import iterate_tasks
 from .._core.recipe import stamped
 from .._core.state import public
 from .._core.step import Step
@@ -81,6 +82,10 @@ class ChannelUnion(GraphStep):
     transformer_list : list of (str, transformer)
         A transformer may be a `Pipeline`, another union, or "drop". As in ``FeatureUnion``,
         ``set_params`` reaches it by its name.
+    n_jobs : int, optional
+        Threads, each for one transformer at a time.
+    verbose : bool
+        Show the progress of fit.
 
     Attributes
     ----------
@@ -98,8 +103,12 @@ class ChannelUnion(GraphStep):
 
     _FORMER_DEFAULTS: ClassVar = {"warn_ignored_edges": False}
 
-    def __init__(self, transformer_list: Sequence[tuple[str, Any]]) -> None:
+    def __init__(
+        self, transformer_list: Sequence[tuple[str, Any]], *, n_jobs: int | None = None, verbose: bool = False
+    ) -> None:
         self.transformer_list = transformer_list
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def _named(self) -> dict[str, Any]:
         try:
@@ -164,13 +173,17 @@ class ChannelUnion(GraphStep):
         self, transformers: list[tuple[str, Any]], X: Any, y: Any, fit: bool
     ) -> Filtrations | Diagrams:
         wanted = any(map(self._wants_graphs, self._branches()))
-        graphs, parts = None, {}
+        graphs = None
         if wanted:  # Convert once, and not in every branch.
             graphs = self._fit_graphs(X) if fit else self._graphs(X)
+
+        def run(name: str, transformer: Any) -> tuple[str, Filtrations | Diagrams]:
+            data = graphs if self._wants_graphs(transformer) else X
+            return name, _as_part(name, transformer, _output(transformer, data, y, fit))
+
+        progress = "inputs" if fit and self.verbose else None
         with self._around_branches():
-            for name, transformer in transformers:
-                data = graphs if self._wants_graphs(transformer) else X
-                parts[name] = _as_part(name, transformer, _output(transformer, data, y, fit))
+            parts = dict(iterate_tasks(run, transformers, n_jobs=self.n_jobs, progress=progress))
         # The length of a data loader counts its batches.
         source = without_loader(X) if graphs is None else graphs
         for name, part in parts.items():

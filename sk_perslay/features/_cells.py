@@ -1,6 +1,7 @@
 """Counts of nodes in the cells of random partitions of their data."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +9,18 @@ import scipy.sparse as sp
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.arrays import Array, owners
+from .._core.arrays import Array, owners, to_offsets
 from .._core.checks import check_int
 from .._core.state import public
 from .._graph_tools.adjacency import neighbour_lists
 from .._graph_tools.chunks import Chunk, chunks
-from .._graph_tools.columns import frequent_labels, occurrences
+from .._graph_tools.columns import (
+    along_arcs,
+    has_weights,
+    read_weights,
+)
 from .._graph_tools.credit import Columns, per_node, spread
+from .._graph_tools.labels import read_labels
 from .._graph_tools.noise import CANCELLATION
 from ..containers import Graphs, Matrix, Runs, columns_seen, read_columns
 from ._counts import CountStep, tally
@@ -25,14 +31,29 @@ _LABELS = 32
 # The cuts are drawn from graphs that hold about this many values, with this many tries for each column.
 _SAMPLED_VALUES = 2**21
 _TRIES = 1024
+_CACHED_NODES = 512
 
 
-def _neighbour_means(chunk: Chunk) -> sp.csr_array:
-    """Return the matrix that gives each node the mean over its neighbours, or 0 if it has none."""
-    n_nodes = int(chunk.node_offsets[-1])
-    starts, neighbours = neighbour_lists(n_nodes, chunk.ends())
-    degrees = np.diff(starts)
-    return sp.csr_array((1 / degrees.repeat(degrees), neighbours, starts), shape=(n_nodes, n_nodes))
+def _means(starts: Array, members: Array, n_rows: int) -> sp.csr_array:
+    """Return the matrix that gives each node the mean over its ``members`` among some rows, or 0."""
+    counts = np.diff(starts)
+    return sp.csr_array((1 / counts.repeat(counts), members, starts), shape=(len(counts), n_rows))
+
+
+def _sides(chunk: Chunk, arc_numbers: Array | None) -> Iterator[tuple[Array, sp.csr_array, Array]]:
+    """Yield each node's degree, the matrix of the mean over its neighbours, and its arcs' mean numbers.
+
+    A directed graph has two sides, the arcs that come and those that go.
+    """
+    n_nodes, ends = int(chunk.node_offsets[-1]), chunk.ends()
+    if arc_numbers is None:
+        starts, neighbours = neighbour_lists(n_nodes, ends)
+        yield np.diff(starts), _means(starts, neighbours, n_nodes), np.empty((n_nodes, 0))
+        return
+    for other, own in (ends.T, ends.T[::-1]):
+        degrees, arcs = np.bincount(own, minlength=n_nodes), np.argsort(own, kind="stable")
+        of_arcs = _means(to_offsets(degrees), arcs, len(arcs)) @ arc_numbers[chunk.edges]
+        yield degrees, _means(to_offsets(degrees), other[arcs], n_nodes), of_arcs
 
 
 @public
@@ -45,7 +66,9 @@ class NodeCellCounts(CountStep):
     nodes. The output counts a graph's nodes in each of its 256 cells.
 
     `WeisfeilerLemanCounts` tells only equal from unequal, and `PooledAttributes` reads each column
-    alone. Here close nodes share most of their cells, whatever the units. Edge data is not read.
+    alone. Here close nodes share most of their cells, whatever the units. Edge data is not read,
+    except in directed graphs. Their profile has two halves, for the arcs that come and those that
+    go, and each ends with the mean of those arcs' weights and attributes.
 
     Parameters
     ----------
@@ -96,31 +119,47 @@ class NodeCellCounts(CountStep):
     def _dependence(self) -> str:
         return "places its cuts among the values of the sample; leave it out"
 
-    def _read(self, graphs: Graphs) -> list[Array]:
-        return [read_columns(graphs, field, self._columns[field]) for field in _FIELDS]
+    def reads_direction(self) -> bool:
+        """A profile holds what comes before a node apart from what comes after it."""
+        return True
 
-    def _profiles(self, chunk: Chunk, attributes: Array, labels: Array, n_hops: int) -> Iterator[Array]:
-        """Yield what each hop adds, with a row for each column of the profile."""
-        flags = np.zeros((chunk.node_offsets[-1], len(self.labels_)))
-        flags[occurrences(labels[chunk.nodes], self.labels_)] = 1
-        values = np.column_stack([np.log1p(chunk.degrees()), attributes[chunk.nodes], flags])
-        yield values.T.copy()
-        if n_hops:
-            means = _neighbour_means(chunk)
-            for _ in range(n_hops):
-                yield (values := means @ values).T.copy()
+    def _arc_numbers(self, arcs: Graphs) -> Array:
+        weights = [read_weights(arcs)] if self._weighted else []
+        return np.column_stack(
+            [*weights, read_columns(arcs, "edge_attributes", self._columns["edge_attributes"])]
+        )
+
+    def _profiles(self, graphs: Graphs, n_hops: int) -> Iterator[tuple[Chunk, Array]]:
+        """Yield runs of graphs with their nodes' profiles, hop after hop."""
+        attributes = read_columns(graphs, "node_attributes", self._columns["node_attributes"])
+        flags = read_labels(graphs, "node_labels", self._columns["node_labels"]).flags(self.labels_)
+        arc_numbers = self._arc_numbers(along_arcs(graphs)) if graphs.directed else None
+        for chunk in chunks(along_arcs(graphs), shrink=8):
+            hops: list[list[Array]] = [[] for _ in range(n_hops + 1)]
+            for degrees, means, of_arcs in _sides(chunk, arc_numbers):
+                own = [np.log1p(degrees), attributes[chunk.nodes], flags[chunk.nodes], of_arcs]
+                hops[0].append(np.column_stack(own))
+                for before, after in pairwise(hops):
+                    after.append(means @ before[-1])
+            yield chunk, np.hstack([side for hop in hops for side in hop])
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the labels, and draw the cuts."""
         (n_hops, n_partitions), graphs = self._check_params(), self._fit_graphs(X)
         rng = check_random_state(self.random_state)
         self._columns = {field: columns_seen(graphs, field) for field in _FIELDS}
-        self.labels_ = frequent_labels(self._read(graphs)[1], _LABELS)
-        width = 1 + self._columns["node_attributes"]["width"] + len(self.labels_)
+        if graphs.directed:
+            self._columns["edge_attributes"] = columns_seen(along_arcs(graphs), "edge_attributes")
+            self._weighted = has_weights(graphs)
+        self.labels_ = read_labels(graphs, "node_labels", self._columns["node_labels"]).frequent(_LABELS)
+        n_values = 1 + self._columns["node_attributes"]["width"] + len(self.labels_)
         rows = rng.permutation(len(graphs))
-        sample = graphs[rows[: 1 + np.searchsorted(graphs.n_nodes[rows].cumsum(), _SAMPLED_VALUES // width)]]
-        attributes, labels = self._read(sample)
-        values = np.vstack(list(self._profiles(Chunk.of(sample, 0, len(sample)), attributes, labels, n_hops)))
+        sample = graphs[
+            rows[: 1 + np.searchsorted(graphs.n_nodes[rows].cumsum(), _SAMPLED_VALUES // n_values)]
+        ]
+        runs = [profiles for _, profiles in self._profiles(sample, n_hops)]
+        values = np.vstack(runs or [np.empty((0, n_hops + 1))]).T.copy()
+        width = len(values) // (n_hops + 1)
         # Sorted, so that the nodes' numbers play no part.
         values = np.sort(values) if values.size else np.zeros((len(values), 1))
         ranks = rng.randint(values.shape[1], size=(2, len(values), _TRIES))
@@ -140,15 +179,14 @@ class NodeCellCounts(CountStep):
 
     def _cells(self, graphs: Graphs) -> Iterator[tuple[Chunk, Array]]:
         """Yield runs of graphs, with the output column of each node in each partition."""
-        attributes, labels = self._read(graphs)
-        for chunk in chunks(graphs):
-            cells = np.zeros((len(self.cut_values_), chunk.node_offsets[-1]), np.uint8)
-            for hop, values in enumerate(self._profiles(chunk, attributes, labels, self.cut_hops_.max())):
-                cuts = np.nonzero(self.cut_hops_ == hop)
-                listed = (part.tolist() for part in (*cuts, self.cut_columns_[cuts], self.cut_values_[cuts]))
-                for partition, bit, column, value in zip(*listed):
-                    cells[partition] |= (values[column] > value).view(np.uint8) << bit
-            yield chunk, cells + (np.arange(len(cells)) << _CUTS)[:, None]
+        n_hops, thresholds = self.cut_hops_.max(), self.cut_values_.ravel()
+        for chunk, profiles in self._profiles(graphs, n_hops):
+            columns = (self.cut_hops_ * (profiles.shape[1] // (n_hops + 1)) + self.cut_columns_).ravel()
+            cells = np.empty((len(profiles), len(self.cut_values_)), np.uint8)
+            for start in range(0, len(profiles), _CACHED_NODES):
+                above = profiles[start : start + _CACHED_NODES].take(columns, 1, mode="wrap") > thresholds
+                cells[start : start + _CACHED_NODES] = np.packbits(above, axis=1, bitorder="little")
+            yield chunk, (cells + (np.arange(cells.shape[1], dtype=np.int32) << _CUTS)).T
 
     def transform(self, X: Any) -> Matrix:
         """Return a matrix with one row per graph."""

@@ -29,8 +29,13 @@ def places(known: Array, values: Array) -> Array:
 
 def tally(rows: Array, columns: Array, width: int) -> Entries:
     """Return the distinct pairs (row, column), sorted, and how often each occurs."""
-    cells, counts = np.unique(rows * width + columns, return_counts=True)
-    return *np.divmod(cells, width), counts.astype(np.float64)
+    # Sorting takes most of the time, and half as long in 32 bits.
+    index = np.int32 if (int(rows.max(initial=0)) + 1) * width < 2**31 else np.int64
+    cells, counts = np.unique(
+        np.add(rows * width, columns, dtype=index, casting="unsafe"), return_counts=True
+    )
+    rows = cells // width
+    return rows, cells - rows * width, counts.astype(np.float64)
 
 
 class CountStep(GraphStep):
@@ -49,7 +54,7 @@ class CountStep(GraphStep):
             return out
         index, blocks = np.int32 if width < 2**31 else np.int64, []
         for run, (rows, columns, values) in parts:
-            cells = (rows.astype(index), columns.astype(index))
+            cells = (rows.astype(index, copy=False), columns.astype(index, copy=False))
             blocks.append(sp.csr_array((values, cells), shape=(run.stop - run.start, width)))
         return stacked(blocks, 0) if blocks else sp.csr_array((n_graphs, width))
 

@@ -10,8 +10,16 @@ from .._core.checks import check_flag
 from .._core.hashing import hash_rows
 from .._core.state import public
 from .._graph_tools.chunks import Chunk, chunks
-from .._graph_tools.columns import NO_COLUMNS, along_arcs, as_seen, has_weights, is_required, read_weights
+from .._graph_tools.columns import (
+    NO_COLUMNS,
+    along_arcs,
+    as_seen,
+    has_weights,
+    is_required,
+    read_weights,
+)
 from .._graph_tools.credit import Columns, shared, to_ends
+from .._graph_tools.labels import read_labels
 from .._graph_tools.noise import denoised
 from ..containers import Graphs, Matrix, Runs, columns_seen, read_columns
 from ._counts import CountStep, Entries, distinct, places
@@ -92,15 +100,18 @@ class LabelPairWeights(CountStep):
     def _dependence(self) -> str:
         return "gives a column to each pair of labels that it finds in the sample"
 
-    def _positions(self, labels: Array, chunk: Chunk) -> tuple[Array, Array]:
-        """Return each node's position in ``labels_``, or their number, and a key for each edge's pair."""
-        known = hash_rows(self.labels_)
+    def _positions(self, graphs: Graphs) -> Array:
+        """Return each node's position in ``labels_``, or their number."""
+        labels, known = read_labels(graphs, "node_labels", self._labels), hash_rows(self.labels_)
         order = np.argsort(known)
-        position = np.append(order, len(order))[places(known[order], hash_rows(labels[chunk.nodes]))]
-        u, v = position[chunk.ends().T]
+        return np.append(order, len(order))[places(known[order], labels.hashes)][labels.kinds]
+
+    def _keys(self, position: Array, chunk: Chunk) -> Array:
+        """Return a number for the pair of each edge of a run of graphs."""
+        u, v = position[chunk.nodes][chunk.ends().T]
         if not self._ordered:
             u, v = np.minimum(u, v), np.maximum(u, v)
-        return position, u * (len(order) + 1) + v
+        return u * (len(self.labels_) + 1) + v
 
     def _on_edges(self, graphs: Graphs) -> list[Array]:
         weights = read_weights(graphs) if self._weighted else np.broadcast_to(1.0, len(graphs.edges))
@@ -114,12 +125,11 @@ class LabelPairWeights(CountStep):
         self._attributes, self._weighted = columns_seen(graphs, "edge_attributes"), has_weights(graphs)
         wanted = check_flag("use_node_attributes", self.use_node_attributes)
         self._node_attributes = columns_seen(graphs, "node_attributes") if wanted else NO_COLUMNS
-        labels = read_columns(graphs, "node_labels", self._labels)
-        rows = labels[np.unique(hash_rows(labels), return_index=True)[1]]
+        rows = read_labels(graphs, "node_labels", self._labels).rows
         self.labels_ = rows[sorted(range(len(rows)), key=rows.tolist().__getitem__)]
-        keys = np.empty(0, np.int64)
-        for chunk in chunks(graphs) if labels.shape[1] else ():
-            keys = distinct(np.concatenate([keys, self._positions(labels, chunk)[1]]))
+        position, keys = self._positions(graphs), np.empty(0, np.int64)
+        for chunk in chunks(graphs) if rows.shape[1] else ():
+            keys = distinct(np.concatenate([keys, self._keys(position, chunk)]))
         self.pairs_ = np.column_stack(np.divmod(keys, len(rows) + 1))
         self._dense_and_aligned = graphs.aligned and 20 * len(graphs.edges) >= len(graphs) * len(keys)
         return self
@@ -130,17 +140,15 @@ class LabelPairWeights(CountStep):
         graphs = along_arcs(self._graphs(X))
         if not self._labels["width"]:
             return self._matrix(len(graphs), ())
-        labels = read_columns(graphs, "node_labels", self._labels)
-        on_edges = self._on_edges(graphs)
+        position, on_edges = self._positions(graphs), self._on_edges(graphs)
         on_nodes = read_columns(graphs, "node_attributes", self._node_attributes).T
         known = self.pairs_ @ [len(self.labels_) + 1, 1]
         starts = to_offsets([len(known) + 1] * len(on_edges) + [len(self.labels_) + 1] * len(on_nodes))
 
         def entries(chunk: Chunk) -> Entries:
-            position, keys = self._positions(labels, chunk)
             edge_cells, node_cells = (
-                (owners(chunk.edge_offsets), places(known, keys)),
-                (owners(chunk.node_offsets), position),
+                (owners(chunk.edge_offsets), places(known, self._keys(position, chunk))),
+                (owners(chunk.node_offsets), position[chunk.nodes]),
             )
             blocks = [(*edge_cells, values[chunk.edges]) for values in on_edges]
             blocks += [(*node_cells, values[chunk.nodes]) for values in on_nodes]
@@ -171,7 +179,8 @@ class LabelPairWeights(CountStep):
         """Credit the ``columns`` of one ``graph`` to the ends of each pair's edges."""
         graph = along_arcs(graph)
         n_nodes, n_labels, out = graph.n_nodes[0], len(self.labels_) + 1, np.zeros(graph.n_nodes[0])
-        label, keys = self._positions(read_columns(graph, "node_labels", self._labels), Chunk.of(graph, 0, 1))
+        label = self._positions(graph)
+        keys = self._keys(label, Chunk.of(graph, 0, 1))
         pair, n_pairs = places(self.pairs_ @ [n_labels, 1], keys), len(self.pairs_) + 1
         on_edges = np.abs(self._on_edges(graph))
         blocks = columns.credit[: n_pairs * len(on_edges)].reshape(-1, n_pairs)

@@ -1,13 +1,12 @@
 """Summaries of the data on a graph's nodes and edges."""
 
-from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import networkx as nx
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.arrays import Array, owners
+from .._core.arrays import Array
 from .._core.checks import check_flag, check_int, check_option
 from .._core.state import public
 from .._graph_tools.chunks import chunks
@@ -15,13 +14,11 @@ from .._graph_tools.columns import (
     NO_COLUMNS,
     along_arcs,
     as_seen,
-    frequent_labels,
     has_weights,
-    label_names,
-    occurrences,
     read_weights,
 )
 from .._graph_tools.credit import Columns, shared, to_ends
+from .._graph_tools.labels import label_names, read_labels
 from .._graph_tools.noise import DOUBLE_NOISE, SINGLE_NOISE, usual_values
 from ..containers import Graphs, GraphStep, columns_seen, read_columns
 
@@ -36,18 +33,14 @@ _OF_SPREAD = 1e-4
 _SAMPLED_GRAPHS = 1024
 
 
-def _pool(
-    offsets: Array, values: Array, labels: Array, wanted: Sequence[tuple[int, str]], sums: bool
-) -> Array:
+def _pool(offsets: Array, values: Array, flags: Array, sums: bool) -> Array:
     """Return the statistics of the rows that each graph owns, and how far rounding may have moved each.
 
     A graph that owns none gets zeros.
     """
     n_graphs, filled = len(offsets) - 1, np.diff(offsets) > 0
     starts, sizes = offsets[:-1][filled], np.diff(offsets)[filled, None]
-    rows, positions = occurrences(labels, wanted)
-    counts = np.bincount(owners(offsets)[rows] * len(wanted) + positions, minlength=n_graphs * len(wanted))
-    counts, total = counts.reshape(n_graphs, -1)[filled], np.add.reduceat(values, starts)
+    counts, total = np.add.reduceat(flags, starts, dtype=np.int32), np.add.reduceat(values, starts)
     mean = total / sizes
     deviation = np.sqrt(np.add.reduceat((values - mean.repeat(sizes[:, 0], axis=0)) ** 2, starts) / sizes)
     if sums:
@@ -156,7 +149,7 @@ class PooledAttributes(GraphStep):
         self._columns = {field: columns_seen(graphs, field) for field in fields}
         self._weighted = "edge" in levels and has_weights(graphs)
         self.labels_, self.edge_labels_ = (
-            frequent_labels(read_columns(graphs, field, self._seen(field)), limit)
+            read_labels(graphs, field, self._seen(field)).frequent(limit)
             for field in ("node_labels", "edge_labels")
         )
         # Without labels the step promises to learn nothing, and only a statistic near 0 counts as noise.
@@ -170,15 +163,16 @@ class PooledAttributes(GraphStep):
     def _seen(self, field: str) -> Any:
         return self._columns.get(field, NO_COLUMNS)
 
-    def _levels(self, graphs: Graphs) -> list[tuple[Array, Array, list[tuple[int, str]]]]:
-        """Return the numbers, the labels and the counted labels of the nodes, and then of the edges."""
-        values, labels, edge_values, edge_labels = (
-            read_columns(graphs, field, self._seen(field))
-            for field in ("node_attributes", "node_labels", "edge_attributes", "edge_labels")
-        )
-        if self._weighted:
-            edge_values = np.column_stack([read_weights(graphs), edge_values])
-        return [(values, labels, self.labels_), (edge_values, edge_labels, self.edge_labels_)]
+    def _levels(self, graphs: Graphs) -> list[tuple[Array, Array]]:
+        """Return the numbers, and the flags of the counted labels, of the nodes and then of the edges."""
+        levels = []
+        for level, wanted in (("node", self.labels_), ("edge", self.edge_labels_)):
+            values = read_columns(graphs, f"{level}_attributes", self._seen(f"{level}_attributes"))
+            if level == "edge" and self._weighted:
+                values = np.column_stack([read_weights(graphs), values])
+            labels = read_labels(graphs, f"{level}_labels", self._seen(f"{level}_labels"))
+            levels.append((values, labels.flags(wanted)))
+        return levels
 
     def _statistics(self, graphs: Graphs) -> Array:
         """Return the matrix of the statistics, and that of their rounding."""
@@ -189,8 +183,8 @@ class PooledAttributes(GraphStep):
         for chunk in chunks(graphs):
             owned = (chunk.node_offsets, chunk.nodes), (chunk.edge_offsets, chunk.edges)
             parts = [
-                _pool(offsets, values[rows], labels[rows], wanted, sums)
-                for (offsets, rows), (values, labels, wanted) in zip(owned, levels)
+                _pool(offsets, values[rows], flags[rows], sums)
+                for (offsets, rows), (values, flags) in zip(owned, levels)
             ]
             out[:, chunk.graphs, 2:] = np.concatenate(parts, axis=2)
         return out
@@ -227,7 +221,7 @@ class PooledAttributes(GraphStep):
         out, stop = np.zeros(graph.n_nodes[0]), 2
         # A forest has about one edge for each node, so what any edge is worth singles out only the cycles.
         per_edge = columns.slopes[1] / (1 if self._check_params() else 1 + len(graph.edges))
-        for on_edges, (values, labels, wanted) in enumerate(self._levels(graph)):
+        for on_edges, (values, flags) in enumerate(self._levels(graph)):
             if not len(values):
                 break
             shares = np.zeros(len(values))
@@ -235,9 +229,9 @@ class PooledAttributes(GraphStep):
                 start, stop = stop, stop + values.shape[1]
                 shares += _credit_values(statistic, values, columns.part(slice(start, stop)))
             for statistic in of_labels:
-                start, stop = stop, stop + len(wanted)
+                start, stop = stop, stop + flags.shape[1]
                 amounts = (columns.slopes * columns.values)[start:stop]
-                by_label = shared(amounts, *occurrences(labels, wanted), len(shares))
+                by_label = shared(amounts, *flags.nonzero(), len(shares))
                 shares += by_label - by_label.mean()
                 per_edge += by_label.mean() * (on_edges and statistic == "count")
             out += to_ends(graph, shares) if on_edges else shares

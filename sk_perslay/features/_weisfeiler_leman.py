@@ -9,13 +9,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array, owners
 from .._core.checks import check_flag, check_int
-from .._core.hashing import hash_rows
 from .._core.state import public
 from .._graph_tools.chunks import chunks
 from .._graph_tools.colours import NO_EDGE_COLOURS, refine_nodes
-from .._graph_tools.columns import NO_COLUMNS, along_arcs, as_seen, columns_wanted
+from .._graph_tools.columns import (
+    NO_COLUMNS,
+    along_arcs,
+    as_seen,
+    columns_wanted,
+)
 from .._graph_tools.credit import Columns, per_node, spread
-from ..containers import Graphs, Matrix, Runs, read_columns
+from .._graph_tools.labels import read_labels
+from ..containers import Graphs, Matrix, Runs
 from ._counts import CountStep, Entries, distinct, places, tally
 
 
@@ -105,14 +110,14 @@ class WeisfeilerLemanCounts(CountStep):
 
     def _rounds(self, graphs: Graphs) -> Iterator[tuple[slice, Array, Array]]:
         """Yield runs of graphs, with each node's graph within the run and its colour in each round."""
-        directed, graphs = graphs.directed, along_arcs(graphs)
-        labels = read_columns(graphs, "node_labels", self._labels)
-        edge_labels = read_columns(graphs, "edge_labels", self._edge_labels)
+        labels, directed = read_labels(graphs, "node_labels", self._labels), graphs.directed
+        graphs = along_arcs(graphs)
+        bonds = read_labels(graphs, "edge_labels", self._edge_labels) if self._edge_labels["width"] else None
         for chunk in chunks(graphs, "Weisfeiler-Leman" if self.verbose else None):
             edges = chunk.ends()
-            edge_colours = hash_rows(edge_labels[chunk.edges]) if edge_labels.shape[1] else NO_EDGE_COLOURS
+            edge_colours = NO_EDGE_COLOURS if bonds is None else bonds.hashes[bonds.kinds[chunk.edges]]
             colours = np.empty((self.n_iter + 1, chunk.node_offsets[-1]), np.uint64)
-            colours[0] = hash_rows(labels[chunk.nodes])
+            colours[0] = labels.hashes[labels.kinds[chunk.nodes]]
             for before, after in pairwise(colours):
                 refine_nodes(edges, edge_colours, directed, before, after)
             yield chunk.graphs, owners(chunk.node_offsets), colours

@@ -6,11 +6,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.arrays import Array
 from .._core.checks import as_list, check_int, check_option
 from .._core.state import public
-from .._graph_tools.chunks import Chunk
-from .._graph_tools.columns import as_seen, frequent_labels, is_required, label_names, occurrences
+from .._graph_tools.columns import (
+    as_seen,
+    is_required,
+)
+from .._graph_tools.labels import label_names, read_labels
 from ..containers import (
     Filtrations,
     GraphStep,
@@ -92,9 +94,7 @@ class LabelFiltration(_ColumnStep):
         seen = columns_seen(graphs, "node_labels", required=is_required(self.missing))
         width = seen["width"]
         if np.isscalar(self.labels):
-            chosen = frequent_labels(
-                read_columns(graphs, "node_labels", seen), check_int("labels", self.labels)
-            )
+            chosen = read_labels(graphs, "node_labels", seen).frequent(check_int("labels", self.labels))
         else:
             pairs = [
                 item if isinstance(item, tuple) else (0, item) for item in as_list("labels", self.labels)
@@ -111,16 +111,9 @@ class LabelFiltration(_ColumnStep):
         """Return the graphs with the smoothed indicators on their nodes."""
         check_is_fitted(self)
         graphs = self._graphs(X)
-        labels = read_columns(graphs, "node_labels", self._seen)
-
-        def indicators(chunk: Chunk) -> Array:
-            out = np.zeros((chunk.node_offsets[-1], len(self.labels_)))
-            out[occurrences(labels[chunk.nodes], self.labels_)] = 1.0
-            return out
-
-        return diffused(
-            graphs, indicators, label_names(self.labels_, self._seen), self.steps, self.superlevel
-        )
+        flags = read_labels(graphs, "node_labels", self._seen).flags(self.labels_)
+        names = label_names(self.labels_, self._seen)
+        return diffused(graphs, lambda chunk: flags[chunk.nodes], names, self.steps, self.superlevel)
 
 
 @public

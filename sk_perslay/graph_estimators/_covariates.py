@@ -2,14 +2,12 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from .._core.arrays import Array
 from .._core.state import public
@@ -137,18 +135,14 @@ class CovariateUnion(ChannelUnion):
     ----------
     transformer_list : list of (str, transformer)
         As in `ChannelUnion`. Each must give diagrams or features.
-    verbose : bool
-        Show the progress of fit.
+    n_jobs, verbose
+        As in `ChannelUnion`.
 
     Attributes
     ----------
     covariates_ : dict
         What fit learnt of each covariate, by its name.
     """
-
-    def __init__(self, transformer_list: Sequence[tuple[str, Any]], *, verbose: bool = False) -> None:
-        self.transformer_list = transformer_list
-        self.verbose = verbose
 
     def _takes_converted(self) -> bool:
         return False
@@ -163,8 +157,7 @@ class CovariateUnion(ChannelUnion):
                 f"X has the covariates {list(table.columns)}, and fit had {list(self.covariates_)}. "
                 "Pass a table with the same columns."
             )
-        shown = tqdm(transformers, "inputs", unit="group") if fit and self.verbose else transformers
-        output = super()._apply(shown, table.graphs, y, fit)
+        output = super()._apply(transformers, table.graphs, y, fit)
         if not isinstance(output, Diagrams):
             raise ValueError("The transformers give filtrations. End each with a persistence step.")
         encoded = [

@@ -15,18 +15,22 @@ from ._sweeps import least_persistence
 Pairs = list[list[tuple[float, float]]]
 
 
-def simplex_tree() -> Any:
-    """Return an empty simplex tree. This is the only import of gudhi."""
+def import_gudhi() -> Any:
+    """Return the module. This is the only import of gudhi."""
     try:
         import gudhi
     except ImportError as error:
         raise ImportError(
-            "CliquePersistence, FWLPersistence and GraphPersistence(backend='gudhi') need gudhi, which "
-            "cannot be imported. Install it with pip; on Linux for ARM, where it has no wheel, build it from "
-            "source. All else works without it, including GraphPersistence as it comes and the ready-made "
-            "models."
+            "AlphaPersistence, CliquePersistence, FWLPersistence and GraphPersistence(backend='gudhi') need "
+            "gudhi, which cannot be imported. Install it with pip; on Linux for ARM, where it has no wheel, "
+            "build it from source. All else works without it, including GraphPersistence as it comes and the "
+            "ready-made models on graphs without positions."
         ) from error
-    return gudhi.SimplexTree()
+    return gudhi
+
+
+def simplex_tree() -> Any:
+    return import_gudhi().SimplexTree()
 
 
 def ordinary_pairs(tree: Any, n_dimensions: int) -> Pairs:

@@ -151,7 +151,9 @@ def _sweep_up(n: int, edges: Array, parent: Array, pairs: Array, counts: Array, 
 
 
 @lean_helper
-def _sweep_down(n: int, edges: Array, parent: Array, tree: Array, pairs: Array, counts: Array, ahead: int | None) -> None:
+def _sweep_down(
+    n: int, edges: Array, parent: Array, tree: Array, pairs: Array, counts: Array, ahead: int | None
+) -> None:
     cyclic = counts[H1] > 0
     for u in range(n):
         parent[u], tree[u, 0], tree[u, 1] = u, u, _NEVER

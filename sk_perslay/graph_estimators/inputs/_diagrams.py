@@ -9,6 +9,8 @@ from ...filtrations import EdgeFiltration, NodeFiltration
 
 
 def groups(graphs: Graphs, n_jobs: int | None) -> Iterator[tuple[str, Any]]:
+    if graphs.positions is not None and not len(graphs.edges):  # A cloud of points has other diagrams.
+        return
     overlap = EdgeFiltration(["jaccard", "forman"], n_jobs=n_jobs)
     parts = [
         ("nodes", persistence_of(node_filtrations(n_jobs), "extended", n_jobs)),

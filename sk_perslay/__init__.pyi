@@ -23,10 +23,13 @@ from .estimators import PerslayKernelRegressor as PerslayKernelRegressor
 from .estimators import PerslayRegressor as PerslayRegressor
 from .estimators import PerslayVectorizer as PerslayVectorizer
 from .features import HeatKernelQuantiles as HeatKernelQuantiles
+from .features import LabelDistances as LabelDistances
 from .features import LabelPairWeights as LabelPairWeights
 from .features import LaplacianSpectrum as LaplacianSpectrum
 from .features import NodeCellCounts as NodeCellCounts
 from .features import PooledAttributes as PooledAttributes
+from .features import ShapeQuantiles as ShapeQuantiles
+from .features import SurroundingSums as SurroundingSums
 from .features import WeightSpectrum as WeightSpectrum
 from .features import WeisfeilerLemanCounts as WeisfeilerLemanCounts
 from .filtrations import AttributeFiltration as AttributeFiltration
@@ -35,6 +38,7 @@ from .filtrations import FunctionFiltration as FunctionFiltration
 from .filtrations import HeatKernelSignature as HeatKernelSignature
 from .filtrations import LabelFiltration as LabelFiltration
 from .filtrations import NodeFiltration as NodeFiltration
+from .filtrations import RootFiltration as RootFiltration
 from .graph_estimators import CovariateUnion as CovariateUnion
 from .graph_estimators import GraphClassifier as GraphClassifier
 from .graph_estimators import GraphRegressor as GraphRegressor
@@ -47,6 +51,7 @@ from .model_selection import TightestBound as TightestBound
 from .model_selection import TrainOnAll as TrainOnAll
 from .model_selection import certified_search as certified_search
 from .model_selection import on_dask as on_dask
+from .persistence import AlphaPersistence as AlphaPersistence
 from .persistence import CliquePersistence as CliquePersistence
 from .persistence import FWLPersistence as FWLPersistence
 from .persistence import GraphPersistence as GraphPersistence

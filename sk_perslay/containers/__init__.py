@@ -16,6 +16,7 @@ from ._seen import Match, Remembering, Seen, kinds_of, match, samples_in, seen_i
 from ._values import NO_VALUE, is_missing, label_text, listed, text_array
 from .readers._assemble import assemble
 from .readers._molecules import ATOM_LABELS, as_molecule, import_rdkit, molecules
+from .readers._points import are_arrays
 
 __all__ = [
     "ATOM_LABELS",
@@ -39,6 +40,7 @@ __all__ = [
     "Seen",
     "SeenColumns",
     "arcs_as_edges",
+    "are_arrays",
     "as_diagrams",
     "as_filtrations",
     "as_graphs",

@@ -3,6 +3,7 @@
 from ._function import FunctionFiltration
 from ._heat import HeatKernelSignature
 from ._node_data import AttributeFiltration, LabelFiltration
+from ._root import RootFiltration
 from ._structure import EdgeFiltration, NodeFiltration
 
 __all__ = [
@@ -12,4 +13,5 @@ __all__ = [
     "HeatKernelSignature",
     "LabelFiltration",
     "NodeFiltration",
+    "RootFiltration",
 ]

@@ -85,7 +85,7 @@ def labelled_graphs():
     graphs = [nx.cycle_graph(5), nx.path_graph(4), nx.Graph()]
     for graph in graphs:
         for node, data in graph.nodes(data=True):
-            data.update(label=node % 2, attributes=[node / 2])
+            data.update(label=node % 2, attributes=[node / 2], positions=(node, node**2), root=node == 0)
     return graphs
 
 
@@ -101,6 +101,11 @@ GRAPH_STEPS = [
     skp.HeatKernelQuantiles(),
     skp.WeisfeilerLemanCounts(),
     skp.PooledAttributes(),
+    skp.RootFiltration(),
+    skp.AlphaPersistence(),
+    skp.ShapeQuantiles(),
+    skp.LabelDistances(),
+    skp.SurroundingSums(16, random_state=0),
     skp.ChannelUnion([("heat", skp.HeatKernelSignature())]),
 ]
 STEPS = [*GRAPH_STEPS, skp.GraphPersistence(), skp.CliquePersistence()]

@@ -6,9 +6,18 @@ import numpy as np
 
 from ..._core.arrays import Array, owner_of, to_offsets
 from .._fields import Fields
-from .._ragged import as_samples
+from .._forms import form
+from .._ragged import Ragged, Sample, as_samples
 from .._values import as_numpy, listed, read_field
 from ._assemble import assemble_parts, refuse_periodic
+
+
+def are_arrays(X: Any) -> bool:
+    """Whether ``X`` is a collection of arrays or tables, which may be clouds, and not one of graphs."""
+    if isinstance(X, Ragged) or form(X) != "matrix" or not hasattr(X, "__getitem__") or not len(X):
+        return False
+    first = np.asarray(X).flat[0] if getattr(X, "shape", ())[1:] == (1,) else next(iter(X))
+    return form(first) == "matrix" and not isinstance(first, Sample)
 
 
 def _cloud(index: int, item: Any) -> Array:

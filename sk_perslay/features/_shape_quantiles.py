@@ -1,0 +1,205 @@
+"""How distances and angles are distributed in a sample with positions."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.arrays import Array
+from .._core.checks import as_list, check_option
+from .._core.parallel import run_tasks
+from .._core.state import public
+from .._graph_tools.credit import Columns
+from .._graph_tools.geometry import (
+    by_sample,
+    centred,
+    lengths,
+    nearest,
+    positions_of,
+    root_distances,
+    unit_of,
+)
+from ..containers import Graphs, GraphStep
+
+_PERCENTS = np.array([0, 2, 10, 25, 50, 75, 90, 98, 100])
+_RANKS = [1, 2, 3, 4, 6, 8, 12, 16, 32]
+# The columns are multiples of this. Otherwise one that is constant but for rounding would be scaled up.
+_RESOLUTION = 2.0**-16
+# An edge that is shorter than this, in units, has no direction.
+_SHORT = 1e-3
+
+
+class _Sample(NamedTuple):
+    """One graph, centred, in the step's unit."""
+
+    points: Array
+    edges: Array
+    roots: Array
+
+
+# A name with one number, or with a value for each node, which is NaN where it does not apply.
+_Measures = Iterator[tuple[str, Any]]
+
+
+def _axes(vectors: Array, count: float) -> Array:
+    """Return the root mean squares of some vectors along their three principal axes."""
+    found = np.linalg.svd(vectors, compute_uv=False) / np.sqrt(count) if count else []
+    return np.pad(found, (0, 3 - len(found)))
+
+
+def _extent(sample: _Sample) -> _Measures:
+    for axis, width in enumerate(_axes(sample.points, len(sample.points))):
+        yield f"width{axis}", np.log1p(width)
+    yield "from_centre", np.log1p(lengths(sample.points))
+
+
+def _neighbours(sample: _Sample) -> _Measures:
+    distances = nearest(sample.points, sample.points, _RANKS[-1] + 1)[0]
+    diameter = 2 * lengths(sample.points).max(initial=0)
+    for rank in _RANKS:
+        yield f"to_neighbour{rank}", np.log1p(np.minimum(distances[:, rank], diameter))
+
+
+def _edges(sample: _Sample) -> _Measures:
+    def at_nodes(first: Array, second: Array) -> Array:
+        return np.bincount(sample.edges.T.ravel(), np.append(first, second), len(sample.points))
+
+    vectors = sample.points[sample.edges[:, 1]] - sample.points[sample.edges[:, 0]]
+    sizes = lengths(vectors)
+    degrees = np.bincount(sample.edges.ravel(), minlength=len(sample.points))
+    yield "total_length", np.log1p(sizes.sum())
+    yield "edge_length", np.where(degrees > 0, np.log1p(at_nodes(sizes, sizes) / degrees.clip(1)), np.nan)
+    directions = vectors / np.hypot(sizes, _SHORT)[:, None]
+    for axis, share in enumerate(_axes(directions * np.sqrt(sizes)[:, None], sizes.sum()) ** 2):
+        yield f"alignment{axis}", share
+    # The square of a sum holds the products of all pairs, so a hub costs no more than its edges.
+    squares = lengths(directions) ** 2
+    products = sum(at_nodes(column, -column) ** 2 for column in directions.T) - at_nodes(squares, squares)
+    cosines = products / (degrees * (degrees - 1)).clip(1)
+    yield "bend_cosine", np.where(degrees == 2, cosines, np.nan)
+    yield "fork_cosine", np.where(degrees > 2, cosines, np.nan)
+
+
+def _root(sample: _Sample) -> _Measures:
+    for name, distances in zip(("from_root", "along_edges"), root_distances(*sample)):
+        yield name, np.log1p(distances)
+
+
+_MEASURES: dict[str, tuple[Callable[[_Sample], _Measures], str]] = {
+    "extent": (_extent, "the {graph}'s extent"),
+    "neighbours": (_neighbours, "the distances between neighbouring {nodes}"),
+    "edges": (_edges, "the lengths and angles of the {edges}"),
+    "root": (_root, "the distances from the root"),
+}
+
+
+def _summary(values: Any) -> Array:
+    if not np.ndim(values):
+        return np.array([values])
+    values = np.sort(values[~np.isnan(values)])
+    if not len(values):
+        return np.zeros(len(_PERCENTS))
+    return np.interp(_PERCENTS / 100 * (len(values) - 1), np.arange(len(values)), values)
+
+
+@public
+class ShapeQuantiles(GraphStep):
+    """Describe the distances and angles in each sample with positions, whatever its pose.
+
+    What is measured at each node is given by nine quantiles, from its minimum to its maximum. A
+    length d is written as ln(1 + d / unit).
+
+    Parameters
+    ----------
+    measures : str or list of str
+        "extent": the widths along the principal axes, and the distances from the centre.
+        "neighbours": the distances to the nearest point, to the second, and so on up to the 32nd.
+        "edges": their lengths, how well they align, and the cosines of the angles at bends and forks.
+        "root": the distances that `RootFiltration` gives.
+    unit : float or "auto"
+        "auto" is the median distance from a training point to the next, so that the unit of the
+        positions plays no part.
+    n_jobs : int, optional
+        Threads.
+
+    Attributes
+    ----------
+    unit_ : float
+
+    Examples
+    --------
+    >>> line = Graphs.from_points([[[0, 0], [3, 4], [6, 8]]])
+    >>> ShapeQuantiles("extent").fit(line).unit_
+    5.0
+    """
+
+    def __init__(
+        self,
+        measures: str | Sequence[str] = ("extent", "neighbours"),
+        *,
+        unit: float | str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.measures = measures
+        self.unit = unit
+        self.n_jobs = n_jobs
+
+    def _check_params(self) -> list[str]:
+        return [check_option("measures", name, _MEASURES) for name in as_list("measures", self.measures)]
+
+    def _dependence(self) -> str | None:
+        return "takes its unit from the sample; give unit a number" if isinstance(self.unit, str) else None
+
+    def describe(self) -> str:
+        """Name the output in plain words."""
+        return _MEASURES[names[0]][1] if len(names := self._check_params()) == 1 else "distances and angles"
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose the unit."""
+        self._check_params()
+        self.unit_ = unit_of(self._fit_graphs(X), self.unit)
+        return self
+
+    def _samples(self, graphs: Graphs) -> list[_Sample]:
+        positions = positions_of(graphs)
+        roots = np.zeros(len(positions), bool) if graphs.roots is None else graphs.roots
+        edges = np.split(graphs.edges, graphs.edge_offsets[1:-1])
+        points = (centred(part) / self.unit_ for part in by_sample(graphs, positions))
+        return list(map(_Sample, points, edges, by_sample(graphs, roots)))
+
+    def _measured(self, sample: _Sample) -> _Measures:
+        for name in self._check_params():
+            yield from _MEASURES[name][0](sample)
+
+    def transform(self, X: Any) -> Array:
+        """Return a matrix with one row per sample."""
+        width, samples = len(self.get_feature_names_out()), self._samples(self._graphs(X))
+
+        def row(sample: _Sample) -> Array:
+            return np.concatenate([_summary(values) for _, values in self._measured(sample)])
+
+        rows = run_tasks(row, [(sample,) for sample in samples], n_jobs=self.n_jobs)
+        return np.rint(np.reshape(rows, (-1, width)) / _RESOLUTION) * _RESOLUTION
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the name of each column, such as "to_neighbour1_q50"."""
+        check_is_fitted(self)
+        names = []
+        for name, values in self._measured(
+            _Sample(np.empty((0, 2)), np.empty((0, 2), int), np.empty(0, bool))
+        ):
+            names += [f"{name}_q{percent}" for percent in _PERCENTS] if np.ndim(values) else [name]
+        return np.array(names, dtype=object)
+
+    def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
+        """Credit each quantile among the ``columns`` of one ``graph`` to the nodes with about that value."""
+        out, first = np.zeros(graph.n_nodes[0]), 0
+        for _, values in self._measured(self._samples(graph)[0]):
+            summary = _summary(values)
+            if np.ndim(values) and len(nodes := np.flatnonzero(~np.isnan(values))):
+                gaps = ((values[nodes, None] - summary) / (0.25 * values[nodes].std() + 0.01)) ** 2
+                weights = np.exp(gaps.min(0) - gaps)
+                out[nodes] += (weights / weights.sum(0)) @ columns.credit[first : first + len(summary)]
+            first += len(summary)
+        return out

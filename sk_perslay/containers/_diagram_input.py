@@ -16,6 +16,7 @@ from ._forms import is_graph
 from ._ragged import Ragged, Sample, as_samples
 
 _NEEDS_PERSISTENCE = "Put a filtration step and GraphPersistence before this estimator."
+_FOR_CLOUDS = "put AlphaPersistence before this estimator, or give Graphs.from_points(X) to GraphClassifier."
 _COLUMNS = ("births?([ _]?times?)?", "deaths?([ _]?times?)?", "(hom(ology)?[ _]?)?(dim(ension)?s?|degree)")
 _EXTENDED = ("ordinary", "relative", "extended")
 
@@ -70,7 +71,8 @@ def _by_dimension(index: int, triples: Array) -> dict[str, Array]:
     if (wrong := ~valid & (real | (dimensions > np.floor(dimensions)))).any():
         raise ValueError(
             f"X[{index}] is not made of triples (birth, death, dimension): its last column holds "
-            f"{dimensions[wrong][0]}. Put the columns in that order, or give a table that names them."
+            f"{dimensions[wrong][0]}. Put the columns in that order, or give a table that names them. "
+            f"If it is a cloud of points, {_FOR_CLOUDS}"
         )
     return {str(int(d)): triples[real & (dimensions == d), :2] for d in np.unique(dimensions[valid])}
 
@@ -188,6 +190,29 @@ def _warn_of_zero_padding(samples: list[Any]) -> None:
                     stacklevel=2,
                 )
                 return
+
+
+def _has_whole_range(points: Array) -> bool:
+    """Whether a point runs from the least value to the greatest, as in the extended diagram of a graph."""
+    lives = np.abs(points[:, 1] - points[:, 0])
+    return not len(points) or (lives.max() == np.ptp(points) and lives.min() > 0)
+
+
+def refuse_clouds(items: list[Any], points: Array, offsets: Array) -> None:
+    """Raise if bare arrays, which were read as diagrams of one channel, look like clouds in the plane."""
+    below = np.mean(points[:, 1] < points[:, 0]) if len(points) else 0
+    if len(items) < 2 or len(points) < 8 * len(items) or not 0.15 < below < 0.85:
+        return
+    first = items[int(np.argmax(np.diff(offsets) > 0))]
+    named = any(re.fullmatch(_COLUMNS[0], str(c).strip(), re.I) for c in getattr(first, "columns", ()))
+    if named or np.ndim(_numbers(first)) != 2:
+        return
+    if np.mean([_has_whole_range(part) for part in np.split(points, offsets[1:-1])]) < 0.5:
+        raise ValueError(
+            f"X looks like clouds of points, and not like diagrams: {below:.0%} of its points lie below the "
+            f"diagonal, and would die before they are born. For clouds, {_FOR_CLOUDS} If these are "
+            "diagrams with points on both sides, pass Diagrams.from_arrays(X)."
+        )
 
 
 def _settle_essential(points: Array, offsets: Array, n_channels: int, rule: Any) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ from .._core.arrays import (
 )
 from .._core.checks import check_essential, check_option
 from .._core.state import public
-from ._diagram_input import diagram_items, dimensions_named, read_diagrams, sorted_dimensions
+from ._diagram_input import diagram_items, dimensions_named, read_diagrams, refuse_clouds, sorted_dimensions
 from ._features import (
     Matrix,
     Runs,
@@ -341,7 +341,10 @@ def as_diagrams(X: Any, essential: str | float = "raise") -> Diagrams:
         return X
     items = diagram_items(X)
     if not items or not all(isinstance(item, Diagram) for item in items):
-        return Diagrams.from_arrays(items, essential=essential)
+        diagrams = Diagrams.from_arrays(items, essential=essential)
+        if len(diagrams.channels) == 1 and not diagrams._by_dimension:
+            refuse_clouds(items, diagrams.points, diagrams.offsets)
+        return diagrams
     parts = [item._whole for item in items]
     if all(part._by_dimension for part in parts):
         names = tuple(sorted_dimensions(name for part in parts for name in part.channels))

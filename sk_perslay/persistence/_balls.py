@@ -99,7 +99,9 @@ class Balls:
         centres, search = _circumcentres(self.points[corners]), KDTree(self.points)
         empty = np.abs(search.query(centres)[0] - radii) < 2 * RESOLUTION
         rims: list[list[int]] = [[] for _ in starts]
-        for run, touching in zip(runs[empty], search.query_ball_point(centres[empty], radii[empty] + 2 * RESOLUTION)):
+        for run, touching in zip(
+            runs[empty], search.query_ball_point(centres[empty], radii[empty] + 2 * RESOLUTION)
+        ):
             rims[run] += touching
         for run, (start, end) in enumerate(zip(starts, ends)):
             yield np.arange(start, end + 1), np.array(rims[run] or corners[runs == run].ravel(), int)

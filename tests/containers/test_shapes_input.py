@@ -2,6 +2,7 @@
 
 import zipfile
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,6 +10,7 @@ import pytest
 import torch
 from numpy.testing import assert_array_equal
 
+import sk_perslay as skp
 from sk_perslay import Graphs
 
 LINES = ["1 1 0 0 0 2.5 -1", "2 3 1 0 0 1 1", "3 3 2 1 0 0.5 2", "4 2 2 -1 1.5 0.5 2"]
@@ -122,3 +124,23 @@ def test_every_form_of_clouds_gives_the_same_graphs():
 def test_bad_clouds(clouds, labels, message):
     with pytest.raises(ValueError, match=message):
         Graphs.from_points(clouds, labels)
+
+
+@pytest.mark.parametrize("estimator", [skp.PerslayClassifier(), skp.PerslayKernelRegressor()], ids=repr)
+def test_a_cloud_is_no_diagram(estimator):
+    clouds = np.random.default_rng(0).random((6, 30, 3))
+    grids = [np.indices((4, size)).reshape(2, -1).T for size in range(3, 9)]
+    frames = [pd.DataFrame(cloud[:, :2], columns=["x", "y"]) for cloud in clouds]
+    for X in (clouds, clouds[..., :2], clouds[..., :2].tolist(), grids, frames):
+        with pytest.raises(ValueError, match="cloud.*AlphaPersistence.*from_points"):
+            estimator.fit(X, [0, 1] * 3)
+
+
+def test_signed_diagrams_are_no_clouds():
+    graphs = [nx.connected_watts_strogatz_graph(30, 4, 0.3, seed=seed) for seed in range(6)]
+    signed = skp.make_paper_classifier()[:-1].fit_transform(graphs).channel(0)
+    clouds = np.random.default_rng(0).random((6, 30, 2))
+    named = [pd.DataFrame(cloud, columns=["birth", "death"]) for cloud in clouds]
+    assert 0.15 < np.mean(np.diff(np.vstack(signed)) < 0) < 0.85
+    for X in (signed, named, clouds[:, None], skp.Diagrams.from_arrays(clouds)):
+        assert len(skp.PerslayVectorizer(n_components=2).fit_transform(X)) == 6

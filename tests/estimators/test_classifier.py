@@ -70,7 +70,7 @@ def test_any_labels_come_back_as_given(labels):
 
 
 def test_the_first_axis_is_the_sample_even_for_forty_diagrams_of_forty_points():
-    cube = np.random.default_rng(0).random((40, 40, 2)) + y[:, None, None]
+    cube = np.sort(np.random.default_rng(0).random((40, 40, 2))) + y[:, None, None]
     for data in (cube, list(cube), cube.tolist()):
         assert small_classifier().fit(data, y).predict(data[:3]).tolist() == [0, 1, 0]
 

@@ -5,6 +5,7 @@ points is the nearer. So neither rounding nor the nodes' numbers play a part, ev
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from scipy.spatial import KDTree
 
 from .._core.arrays import Array
 from .._core.checks import as_list, check_int, check_option, check_real
-from ..containers import Graphs, SeenColumns, columns_seen, label_text, read_columns
-from .columns import frequent_labels, occurrences
+from ..containers import Graphs, SeenColumns, columns_seen, label_text
+from .labels import read_labels
 
 MAX_POINTS = 500_000
 # Points that are closer than this share of their sample's extent are one point, rounded in two ways.
@@ -126,13 +127,12 @@ def choose_kinds(
     seen = columns_seen(graphs, "node_labels", required=required)
     if not np.isscalar(labels):
         return seen, [label_text(label) for label in as_list("labels", labels)]
-    first = read_columns(graphs, "node_labels", seen)[:, :1]
-    return seen, [label for _, label in frequent_labels(first, check_int("labels", labels))]
+    held = read_labels(graphs, "node_labels", seen)
+    first = replace(held, rows=held.rows[:, :1])
+    return seen, [label for _, label in first.frequent(check_int("labels", labels))]
 
 
 def kinds_of(graphs: Graphs, seen: SeenColumns, kinds: Sequence[str]) -> Array:
     """Return the place of each node's kind among ``kinds``, or their number for any other."""
-    codes = np.full(graphs.node_offsets[-1], len(kinds))
-    rows, places = occurrences(read_columns(graphs, "node_labels", seen), [(0, kind) for kind in kinds])
-    codes[rows] = places
-    return codes
+    flags = read_labels(graphs, "node_labels", seen).flags([(0, kind) for kind in kinds])
+    return np.column_stack([flags, np.ones(len(flags), bool)]).argmax(1)

@@ -194,8 +194,10 @@ def _warn_of_zero_padding(samples: list[Any]) -> None:
 
 def _has_whole_range(points: Array) -> bool:
     """Whether a point runs from the least value to the greatest, as in the extended diagram of a graph."""
-    lives = np.abs(points[:, 1] - points[:, 0])
-    return not len(points) or (lives.max() == np.ptp(points) and lives.min() > 0)
+    if not len(points):
+        return True
+    is_corner = points.max(1).min() == points.min()  # A grid has such a point too, and this one besides.
+    return np.ptp(points, axis=1).max() == np.ptp(points) and not is_corner
 
 
 def refuse_clouds(items: list[Any], points: Array, offsets: Array) -> None:
@@ -205,7 +207,7 @@ def refuse_clouds(items: list[Any], points: Array, offsets: Array) -> None:
         return
     first = items[int(np.argmax(np.diff(offsets) > 0))]
     named = any(re.fullmatch(_COLUMNS[0], str(c).strip(), re.I) for c in getattr(first, "columns", ()))
-    if named or np.ndim(_numbers(first)) != 2:
+    if named or getattr(_numbers(first), "ndim", None) != 2:
         return
     if np.mean([_has_whole_range(part) for part in np.split(points, offsets[1:-1])]) < 0.5:
         raise ValueError(

@@ -56,7 +56,9 @@ class _Shells(NamedTuple):
         distances = np.minimum(distances[:, : self.n_neighbours], limit)
         fading = (limit**2 - distances**2) / (limit**2 + _SHORT**2)
         weights = fading**2 * (2 / (1 + distances**2)) ** self.decay
-        centres, step = np.linspace(*np.log1p([closest, 0.8 * self.reach]), self.n_shells, retstep=True)
+        centres, step = np.linspace(
+            np.log1p(closest), np.log1p(0.8 * self.reach), self.n_shells, retstep=True
+        )
         return weights[..., None] * np.exp(-(((np.log1p(distances)[..., None] - centres) / step) ** 2))
 
 
@@ -188,7 +190,7 @@ class SurroundingSums(GraphStep):
         """Return runs of the nodes of each kind that has features."""
         members = {kind: np.flatnonzero(kinds == kind) for kind in np.flatnonzero(np.diff(self._starts))}
         return [
-            (kind, nodes[start : start + _BLOCK])
+            (int(kind), nodes[start : start + _BLOCK])
             for kind, nodes in members.items()
             for start in range(0, len(nodes), _BLOCK)
         ]

@@ -23,6 +23,7 @@ nav:
   - Pictures: pictures.md
   - Large data: scale.md
   - Storage: storage.md
+  - What a stored model reveals: privacy.md
   - Performance: performance.md
   - Accuracy: accuracy.md
   - The paper: paper.md

@@ -18,8 +18,8 @@ from ...persistence import AlphaPersistence
 _NOISE = 1e-5
 # A typical sample of up to this many points is small, as a molecule is.
 _SMALL = 256
-# Beyond this many points in space, the diagrams of all points take all the time there is.
-_LARGE = 20_000
+# With more points in space, the holes of one sample would take over ten seconds, and only H0 is read.
+_LARGE = 50_000
 
 
 def _telling_labels(graphs: Graphs) -> list[str]:
@@ -35,17 +35,17 @@ def _alpha_groups(graphs: Graphs, labels: list[str], unit: float, n_jobs: int | 
         warnings.warn("The alpha diagrams of the positions are left out, for lack of gudhi.", stacklevel=1)
         return
     assert graphs.positions is not None
-    size = np.median(graphs.n_nodes)
+    large = graphs.positions.shape[1] == 3 and graphs.n_nodes.max() > _LARGE
     options: dict[str, Any] = {
-        # How densely a large tree was traced between its forks is up to the tracer.
+        # How densely a tree was traced between its forks is up to the tracer.
         "skip_chains": graphs.roots is not None and len(graphs.edges) > 0,
         "log_unit": unit,
         "min_relative_persistence": _NOISE,
         "too_large": "skip",
         "n_jobs": n_jobs,
     }
-    yield "alpha", AlphaPersistence(**options)
-    if labels and (graphs.positions.shape[1] == 2 or size <= _LARGE):
+    yield "alpha", AlphaPersistence(0 if large else None, **options)
+    if labels and not large:
         yield "alpha_by_label", AlphaPersistence(1, labels=labels[:5], **options)
 
 

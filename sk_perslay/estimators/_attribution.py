@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 
 from .._core.arrays import Array, owners
-from ..containers import Diagrams
-from ..containers._features import Matrix, dense
+from .._graph_tools.credit import Columns
+from ..containers import Diagrams, dense
+from ..gaussian_process import secant
 from ..nn import PersLay
 from ..training._input_map import InputMap
 from ..training._runtime import fixed_threads
+from ._groups import places_of
 from ._kernel import KernelEstimator
 from ._record import FittedNetwork
-from ._similarities import Reference, Scaling
 from ._task import Regression, Task
 
 _PATH_STEPS = 512
@@ -47,31 +47,17 @@ class Contrast(NamedTuple):
         return float(outputs @ self.weights + self.offset)
 
 
-class Columns(NamedTuple):
-    """Some inputs of a model: the sample's values, the typical ones, and the credit for the difference."""
-
-    values: Array
-    typical: Array
-    credit: Array
-
-    def part(self, columns: slice) -> "Columns":
-        return Columns(*(array[columns] for array in self))
-
-    @property
-    def slopes(self) -> Array:
-        """The credit for each unit of the difference; 0 where that is only float32's rounding."""
-        difference = self.values - self.typical
-        apart = np.abs(difference) > 1e-5 * np.abs(self.typical) + 1e-30
-        return np.where(apart, self.credit / np.where(apart, difference, 1), 0.0)
-
-
 @dataclass(kw_only=True)
 class Attribution:
-    """For one sample, the credit of each input. The credits add up to ``margin - typical_margin``."""
+    """For one sample, the credit of each input. The credits add up to ``margin - typical_margin``.
+
+    ``remainder`` is what the method itself missed of that. It was shared among the inputs by their size.
+    """
 
     contrast: Contrast
     margin: float
     typical_margin: float
+    remainder: float
     reference: str = "typical"
     diagrams: Diagrams
     columns: Columns
@@ -129,11 +115,13 @@ def of_network(record: FittedNetwork, X: Any, target: int) -> Attribution:
         typical_margin = contrast.value(network.head(start[None]).detach().cpu().numpy()[0])
     # What the sum over the steps misses of the integral goes to the columns by their size.
     margin, sizes = contrast.value(outputs), np.abs(credit)
-    credit += (margin - typical_margin - credit.sum()) * sizes / (sizes.sum() or 1)
+    remainder = margin - typical_margin - credit.sum()
+    credit += remainder * sizes / (sizes.sum() or 1)
     return Attribution(
         contrast=contrast,
         margin=margin,
         typical_margin=typical_margin,
+        remainder=remainder,
         reference="typical" if record.typical is not None or record.settings.standardize else "empty",
         diagrams=diagrams,
         columns=Columns(values, typical, credit),
@@ -141,102 +129,36 @@ def of_network(record: FittedNetwork, X: Any, target: int) -> Attribution:
     )
 
 
-def _ratio(rise: Array, run: Array, level: Array | float = 0.0) -> Array:
-    """Return the slope of a secant, or ``level`` where it is too short to have one."""
-    short = np.abs(run) < 1e-9
-    return np.where(short, level, rise / np.where(short, 1, run))
-
-
-def _group_credit(kind: str, held: Matrix, ends: Array, similarities: Array, weights: Array) -> Array:
-    """Split ``weights @ (similarities[1] - similarities[0])`` exactly among the columns of a group.
-
-    ``ends`` are the typical vector and the sample's, and ``held`` those that they were compared with.
-    """
-    (start, end), (before, after) = ends, similarities
-    if kind == "linear":
-        return weights @ held * (end - start)
-    if kind == "distance":
-        # The similarity is a function of the squared distance, which is a sum over the columns.
-        squares = np.log(similarities.clip(1e-300)) ** 2
-        rates = weights * _ratio(after - before, squares[1] - squares[0], -after / np.sqrt(4 * squares[1]))
-        return (rates.sum() * (start + end) - 2 * rates @ held) * (end - start)
-    # The similarity is minima / maxima, where maxima = both totals - minima.
-    rows = sp.csr_array(held, dtype=np.float64)
-    maxima = (ends.sum(1)[:, None] + rows.sum(1)) / (1 + similarities)
-    # Two empty rows have no maxima. They count as equal, and the other end as wholly unlike.
-    inverse = 1 / np.where(maxima > 0, maxima, maxima[::-1]).clip(1e-300)
-    by_total = (similarities * inverse[::-1]).mean(0)
-    by_total = np.where(maxima.all(0), by_total, 2 * by_total)
-    by_minima = weights * (inverse.mean(0) + by_total)
-    gained = np.minimum(end[rows.indices], rows.data) - np.minimum(start[rows.indices], rows.data)
-    gained = np.bincount(rows.indices, by_minima[owners(rows.indptr)] * gained, len(end))
-    return gained - weights @ by_total * (end - start)
-
-
-def _unscaled(scaling: Scaling, vector: Array, width: int) -> Array:
-    """Undo `Scaling.transform`. A column that it leaves out gets NaN."""
-    if scaling.kind == "overlap":
-        return vector[::2] - vector[1::2]
-    out = np.full(width, np.nan)
-    if scaling.varies:
-        vector = vector * scaling.deviation + scaling.mean
-        if scaling.median is not None:
-            vector = (
-                np.sinh(vector) if scaling.kind == "distance" else vector
-            ) * scaling.span + scaling.median
-        out[scaling.columns] = vector
-    return out
-
-
 def of_kernel(model: KernelEstimator, X: Any, target: int) -> Attribution:
     """Apply the chain rule with secants in place of derivatives, between the mean vectors and these."""
-    groups, held, task = model._groups_, model._vectors_, model._task_
-    diagrams = model._samples(X)._matched(groups.channels, groups.feature_runs)
+    head = model._head
+    groups, process = head.groups, head.process
+    diagrams = groups.matched(model._samples(X))
     ends = [
-        np.vstack([part.astype(np.float64).mean(0), dense(vector)])
-        for part, vector in zip(held, groups.transform(diagrams))
+        np.vstack([held.astype(np.float64).mean(0), dense(vector)])
+        for held, vector in zip(process.vectors, groups.transform(diagrams))
     ]
-    reference: Reference = model._reference_
-    with fixed_threads(1, reference.device):
-        pairs = [sp.csr_array(pair) if kind == "overlap" else pair for kind, pair in zip(groups.kinds, ends)]
-        compared = reference.compare(pairs)
-        similarities, scores = compared.cpu().numpy(), model._scores(compared)
-    base, outputs = model._linked(scores)
-    contrast = Contrast.of(task, target, outputs)
-    # Each output depends on its own score alone.
-    slopes = contrast.weights * _ratio(outputs - base, scores[1] - scores[0])
-    weights = model._mixture @ (model._dual_ * slopes).T
-    bounded = np.array(groups.kinds) != "linear"
-    weights = weights[:-1] + np.outer(
-        bounded / max(bounded.sum(), 1), weights[-1] * np.sqrt(similarities[-1]).sum(0)
-    )
+    scores, distances = head.ask(lambda: process.scores(process.as_vectors(ends)))
+    # The typical input is calibrated as this sample is, so that an output moves with its own score.
+    base, outputs = head.linked(scores, distances[[1, 1]])
+    contrast = Contrast.of(head.task, target, outputs)
+    slopes = contrast.weights * secant(outputs - base, scores[1] - scores[0])
+    places = list(map(places_of, groups.columns.values()))
+    shares = head.ask(lambda: process.credit(ends, slopes, list(map(len, places))))
 
-    vectorizer = groups.vectorizer
-    n_pooled = 0 if vectorizer is None else vectorizer.layer_.out_features
-    values = np.zeros(n_pooled + diagrams._feature_matrix.shape[1])
-    typical, credit = np.full(len(values), np.nan), np.zeros(len(values))
-    columns = {
-        name: first + np.concatenate([np.arange(*span) for span in spans])
-        for first, of_kind in ((0, groups.of_diagrams), (n_pooled, groups.of_features))
-        for name, spans in of_kind.items()
-    }
-    for name, matrix in groups._matrices(diagrams):
-        values[columns[name]] = dense(matrix)[0]
-    for g, (name, scaling) in enumerate(groups.scalings.items()):
-        shares, where = (
-            _group_credit(scaling.kind, held[g], ends[g], similarities[g], weights[g]),
-            columns[name],
-        )
-        typical[where] = _unscaled(scaling, ends[g][0], len(where))
-        if scaling.kind == "overlap":
-            credit[where] = shares[::2] + shares[1::2]
-        else:
-            credit[where[scaling.columns]] = shares
+    values = np.hstack([dense(part)[0] for part in groups.inputs(diagrams)])
+    typical, credit = values.copy(), np.zeros(len(values))
+    for similarity, where, (start, _), share in zip(process.similarities, places, ends, shares):
+        found = similarity.unscale(start, len(where))
+        typical[where] = np.where(np.isnan(found), typical[where], found)
+        credit[where] += share
+    margin, typical_margin, vectorizer = contrast.value(outputs), contrast.value(base), groups.vectorizer
     return Attribution(
         contrast=contrast,
-        margin=contrast.value(outputs),
-        typical_margin=contrast.value(base),
+        margin=margin,
+        typical_margin=typical_margin,
+        remainder=margin - typical_margin - credit.sum(),
         diagrams=diagrams,
-        columns=Columns(values, np.where(np.isnan(typical), values, typical), credit),
+        columns=Columns(values, typical, credit),
         embedding=None if vectorizer is None else (vectorizer._input_map_, vectorizer.layer_),
     )

@@ -1,26 +1,26 @@
 """Split diagrams and their features into named groups, and turn each group into vectors."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from .._core.arrays import Array
 from .._core.checks import check_option
-from ..containers import Diagrams
-from ..containers._features import Matrix, Runs, stacked
-from ._similarities import KINDS, Scaling
+from ..containers import Diagrams, Matrix, Runs, dense
+from ..gaussian_process import SIMILARITIES, Similarity, telling_columns
 from ._vectorizer import PerslayVectorizer
 
-Spans = dict[str, list[tuple[int, int]]]
-INTERACTIONS = "interactions"
+Spans = list[tuple[int, int]]
+INTERACTIONS, SELECTED = "interactions", "selected"
 _SPARSE_SHARE = 0.05
+_SEARCHED_VALUES = 2**24
 
 
-def _spans(runs: Runs, default: str) -> Spans:
+def _spans(runs: Runs, default: str, stop: int = 0) -> dict[str, Spans]:
     """Return the ranges of columns under each name before a first "__"."""
-    spans: Spans = {}
-    stop = 0
+    spans: dict[str, Spans] = {}
     for run in runs:
         name, count = (run, 1) if isinstance(run, str) else run
         ranges = spans.setdefault(name.partition("__")[0] if "__" in name else default, [])
@@ -29,12 +29,31 @@ def _spans(runs: Runs, default: str) -> Spans:
     return spans
 
 
+def places_of(spans: Spans) -> Array:
+    return np.concatenate([np.arange(*span) for span in spans])
+
+
 def _without_features(diagrams: Diagrams) -> Diagrams:
     return diagrams._replace(features=np.empty((len(diagrams), 0)), feature_names=())
 
 
-def is_dense(matrix: Matrix) -> bool:
-    return bool((matrix != 0).sum() >= _SPARSE_SHARE * np.prod(matrix.shape))
+def _part(inputs: tuple[Array, Matrix], spans: Spans) -> Matrix:
+    """Return some columns of the PersLay vectors, or of the features, which are numbered after those."""
+    matrix, shift = (inputs[0], 0) if spans[0][0] < inputs[0].shape[1] else (inputs[1], inputs[0].shape[1])
+    return (
+        matrix[:, places_of(spans) - shift]
+        if spans[1:]
+        else matrix[:, spans[0][0] - shift : spans[0][1] - shift]
+    )
+
+
+def _telling(matrix: Matrix, outputs: Array, groups: Array) -> Array:
+    """Search the columns that a tenth of the samples have, on as many samples as memory allows."""
+    common = np.flatnonzero((matrix != 0).sum(0) >= 0.1 * matrix.shape[0])
+    rows = slice(
+        None, None, 1 + min(matrix.shape[0] * len(common) // _SEARCHED_VALUES, matrix.shape[0] // 1024)
+    )
+    return common[telling_columns(dense(matrix[rows][:, common]), outputs[rows], groups[rows])]
 
 
 @dataclass
@@ -44,59 +63,83 @@ class Groups:
     channels: tuple[str, ...]
     feature_runs: Runs
     vectorizer: PerslayVectorizer | None
-    of_diagrams: Spans
-    of_features: Spans
-    scalings: dict[str, Scaling]
+    columns: dict[str, Spans]
+    similarities: dict[str, Similarity]
 
     @classmethod
     def fit(
-        cls, diagrams: Diagrams, vectorizer: PerslayVectorizer, kinds: Mapping[str, str]
+        cls,
+        diagrams: Diagrams,
+        vectorizer: PerslayVectorizer,
+        kinds: Mapping[str, str],
+        outputs: Array,
+        groups: Array,
     ) -> tuple[Self, list[Matrix]]:
-        """Return the map and the vectors of ``diagrams``. Groups in which all are equal are left out."""
-        channels = tuple((name, vectorizer.n_components) for name in diagrams.channels)
-        of_diagrams = _spans(channels, "diagrams")
-        of_features = {
-            f"{name} (features)" if name in of_diagrams else name: ranges
-            for name, ranges in _spans(diagrams._feature_runs, "features").items()
-        }
+        """Return the map and the vectors of ``diagrams``. Groups in which all are equal are left out.
+
+        Features that stand out by what they tell of ``outputs`` form a further group. ``groups`` are
+        those of the rows.
+        """
+        if not diagrams.channels and not diagrams._feature_runs:
+            raise ValueError("X has neither channels nor features. Check the steps that made it.")
+        fitted = vectorizer.fit(_without_features(diagrams)) if diagrams.channels else None
+        new = cls(diagrams.channels, diagrams._feature_runs, fitted, {}, {})
+        inputs = new.inputs(diagrams)
+        of_diagrams = _spans(tuple((name, vectorizer.n_components) for name in diagrams.channels), "diagrams")
+        columns = dict(of_diagrams)
+        for name, spans in _spans(diagrams._feature_runs, "features", inputs[0].shape[1]).items():
+            columns[f"{name} (features)" if name in of_diagrams else name] = spans
         for name, kind in kinds.items():
-            check_option("group in similarities", name, [*of_diagrams, *of_features])
-            check_option(f"similarities[{name!r}]", kind, KINDS)
-        fitted = vectorizer.fit(_without_features(diagrams)) if channels else None
-        new = cls(diagrams.channels, diagrams._feature_runs, fitted, of_diagrams, of_features, {})
-        vectors = {}
-        for name, matrix in new._matrices(diagrams):
-            perslay = name in of_diagrams
-            kind = kinds.get(name) or diagrams._similarities.get(name)
-            kind = kind or ("distance" if perslay or is_dense(matrix) else "overlap")
-            new.scalings[name] = Scaling.fit(kind, matrix, perslay=perslay)
-            vectors[name] = new.scalings[name].transform(matrix)
-        new.scalings = {name: scaling for name, scaling in new.scalings.items() if scaling.varies} or (
-            new.scalings
+            check_option("group in similarities", name, columns)
+            check_option(f"similarities[{name!r}]", kind, SIMILARITIES)
+        vectors, selected = {}, []
+
+        def add(name: str, kind: str, matrix: Matrix) -> None:
+            new.similarities[name] = SIMILARITIES[kind].fit(matrix, one_unit=name in of_diagrams)
+            vectors[name] = new.similarities[name].scale(matrix)
+
+        for name, spans in columns.items():
+            matrix, kind = _part(inputs, spans), kinds.get(name) or diagrams._similarities.get(name)
+            counts = kind == "overlap"
+            if kind is None:
+                sparse = name not in of_diagrams and (matrix != 0).sum() < _SPARSE_SHARE * np.prod(
+                    matrix.shape
+                )
+                kind = "overlap" if sparse else "distance"
+            add(name, kind, matrix)
+            if name not in of_diagrams and not counts:
+                selected += places_of(spans)[_telling(matrix, outputs, groups)].tolist()
+        if selected:
+            name = f"{SELECTED} (features)" if SELECTED in columns else SELECTED
+            columns[name] = [(place, place + 1) for place in selected]
+            add(name, "linear", _part(inputs, columns[name]))
+        kept = [name for name, similarity in new.similarities.items() if similarity.varies] or list(columns)
+        new.columns, new.similarities = (
+            {name: of[name] for name in kept} for of in (columns, new.similarities)
         )
-        return new, [vectors[name] for name in new.scalings]
+        return new, [vectors[name] for name in kept]
 
-    @property
-    def kinds(self) -> list[str]:
-        return [scaling.kind for scaling in self.scalings.values()]
+    def matched(self, diagrams: Diagrams) -> Diagrams:
+        return diagrams._matched(self.channels, self.feature_runs)
 
-    def _matrices(self, diagrams: Diagrams) -> Iterator[tuple[str, Matrix]]:
-        sources = [(self.of_features, diagrams._feature_matrix)]
-        if self.vectorizer is not None:
-            sources.insert(0, (self.of_diagrams, self.vectorizer.transform(_without_features(diagrams))))
-        for spans, matrix in sources:
-            # A user may have asked scikit-learn for data frames everywhere.
-            matrix = np.asarray(matrix) if hasattr(matrix, "columns") else matrix
-            for name, ranges in spans.items():
-                yield name, stacked([matrix[:, start:stop] for start, stop in ranges], 1)
+    def inputs(self, diagrams: Diagrams) -> tuple[Array, Matrix]:
+        """Return the PersLay vectors and the features."""
+        if self.vectorizer is None:
+            return np.empty((len(diagrams), 0)), diagrams._feature_matrix
+        # A user may have asked scikit-learn for data frames everywhere.
+        return np.asarray(self.vectorizer.transform(_without_features(diagrams))), diagrams._feature_matrix
 
     def transform(self, diagrams: Diagrams) -> list[Matrix]:
-        matrices = self._matrices(diagrams._matched(self.channels, self.feature_runs))
-        return [self.scalings[name].transform(matrix) for name, matrix in matrices if name in self.scalings]
+        inputs = self.inputs(self.matched(diagrams))
+        return [kind.scale(_part(inputs, self.columns[name])) for name, kind in self.similarities.items()]
 
     def to_state(self) -> dict[str, Any]:
-        return {**vars(self), "scalings": {name: asdict(scaling) for name, scaling in self.scalings.items()}}
+        return {
+            **vars(self),
+            "similarities": {name: kind.to_state() for name, kind in self.similarities.items()},
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(**{**state, "scalings": {name: Scaling(**s) for name, s in state["scalings"].items()}})
+        similarities = {name: Similarity.from_state(kind) for name, kind in state["similarities"].items()}
+        return cls(**{**state, "similarities": similarities})

@@ -1,135 +1,110 @@
-"""Fit the kernel head's targets, one after the other, on the vectors of the training samples."""
+"""What the kernel head is fitted to, and the steps from there to a fitted process."""
 
-from collections.abc import Iterable
-from functools import cached_property
-from typing import NamedTuple
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-import torch
-from torch import Tensor
-from tqdm.auto import tqdm
+from scipy.stats import rankdata
 
 from .._core.arrays import Array
-from ..containers._features import Matrix
-from . import _ridge
-from ._similarities import Reference
+from ..gaussian_process import Deviations, Findings, Probabilities, Process, even_order
+from ._task import Classification, Task, read_groups, read_sample_weight
 
-# The weights are learned on at most two blocks of this many samples, and each group is rated on fewer.
-_BLOCK = 900
-_RATED = 500
-_LANDMARK_CHUNK = 1024
+# The steps and the scaling of the columns are fitted on at most this many samples.
+_FIRST = 8192
+_REFITS = 3
+_NAMED = 50
+
+Result = tuple[Process, Array, list[Findings]]
 
 
-def even_order(strata: Array, rng: np.random.Generator) -> Array:
-    """Shuffle the rows so that any first part draws evenly from the classes of all targets.
+@dataclass(frozen=True)
+class TrainingSet:
+    """The encoded targets of the ``rows`` that count, in the order in which the head wants their samples.
 
-    ``strata`` has a column of class numbers for each target. Rows with only -1 are left out.
+    The ``first`` rows draw evenly from the classes. They come at once, and the ``rest`` in any runs.
     """
-    rows = rng.permutation(np.flatnonzero((strata >= 0).any(1)))
-    turn = np.full(len(rows), len(rows))
-    for column in strata[rows].T:
-        for stratum in np.unique(column[column >= 0]):
-            members = np.flatnonzero(column == stratum)
-            turn[members] = np.minimum(turn[members], np.arange(len(members)))
-    return rows[turn.argsort(kind="stable")]
 
+    task: Task
+    first: Array
+    rest: Array
+    targets: Array
+    weights: Array
+    groups: Array | None
+    seed: int
 
-class TargetFit(NamedTuple):
-    """``scores`` are the leave-one-out predictions for ``rows``, each of which stands for ``counts`` rows."""
-
-    group_weights: Array
-    group_errors: Array
-    penalty: float
-    mean: Array
-    dual: Array
-    rows: Array
-    counts: Array
-    scores: Array
-    error: float
-
-
-class KernelFit:
-    """The training samples as vectors, of which the first ``reference.size`` are the reference."""
-
-    def __init__(
-        self, reference: Reference, vectors: list[Matrix], rng: np.random.Generator, verbose: bool
-    ) -> None:
-        self.reference, self.vectors, self.rng, self.verbose = reference, vectors, rng, verbose
-        self.exact = reference.size == vectors[0].shape[0]
-        self._tensor = reference.tensor
-
-    def _of(self, rows: Array | slice) -> list[Matrix]:
-        return [part[rows] for part in self.vectors]
-
-    def _combined(self, rows: Array, weights: Tensor) -> Tensor:
-        out, start = weights.new_empty((len(rows), self.reference.size)), 0
-        for chunk in self.reference.chunks(self._of(rows)):
-            out[start : (start := start + chunk.shape[1])] = _ridge.combine(chunk, weights)
-        return out
-
-    @cached_property
-    def _all_similarities(self) -> list[Tensor]:
-        return [chunk.float() for chunk in self.reference.chunks(self.vectors)]
-
-    def _block(self, rows: Array, y: Array, weight: Array) -> tuple[Tensor, Tensor, Tensor]:
-        vectors = self._of(rows)
-        similarities = Reference(self.reference.kinds, vectors, self.reference.device).compare(vectors)
-        centred = y[rows] - np.average(y[rows], 0, weight[rows])
-        return similarities, self._tensor(centred), self._tensor(weight[rows])
-
-    def fit(self, y: Array, weight: Array, strata: Array, *, alone: bool) -> TargetFit:
-        """Fit one target. A sample of weight 0 is left out. Unless ``alone``, work is kept for the next."""
-        rows = np.flatnonzero(weight)
-        weight, counts = weight / weight[rows].mean(), np.ones(len(rows))
-        mean = np.average(y[rows], 0, weight[rows])
-        y = y - mean
-        drawn = even_order(np.where(weight > 0, strata, -1)[:, None], self.rng)[: 2 * _BLOCK]
-        parts = np.array_split(self.rng.permutation(drawn), -(-len(drawn) // _BLOCK))
-        weights, penalty = _ridge.learn_weights([self._block(part, y, weight) for part in parts])
-        similarities, *rated = self._block(drawn[:_RATED], y, weight)
-        errors = np.array([_ridge.error_alone(similarity, *rated) for similarity in similarities])
-        if self.exact:
-            dual, scores = self._exactly(rows, y, penalty / weight[rows], weights, alone)
-        else:
-            dual, rows, counts, scores = self._on_landmarks(rows, y, weight / penalty, weights)
-        error = _ridge.relative_error(scores, self._tensor(y[rows]), self._tensor(counts * weight[rows]))
-        group_weights, solution, left_out = (tensor.cpu().numpy() for tensor in (weights, dual, scores))
-        return TargetFit(group_weights, errors, penalty, mean, solution, rows, counts, left_out, error)
-
-    def _exactly(
-        self, rows: Array, y: Array, noise: Array, weights: Tensor, alone: bool
-    ) -> tuple[Tensor, Tensor]:
-        index = torch.tensor(rows, device=weights.device)
-        if alone:
-            gram = self._combined(rows, weights)
-        else:
-            gram = torch.cat([_ridge.combine(chunk, weights) for chunk in self._all_similarities])
-            gram = gram.index_select(0, index).index_select(1, index).double()
-        dual = weights.new_zeros(y.shape)
-        dual[index], scores = _ridge.solve_exactly(gram, self._tensor(y[rows]), self._tensor(noise))
-        return dual, scores
-
-    def _on_landmarks(
-        self, rows: Array, y: Array, precision: Array, weights: Tensor
-    ) -> tuple[Tensor, Array, Array, Tensor]:
-        def parts(chosen: Array, description: str) -> Iterable[Array]:
-            runs = np.array_split(chosen, -(-len(chosen) // _LANDMARK_CHUNK))
-            return tqdm(runs, description, unit="part", leave=False, disable=not self.verbose)
-
-        def read(part: Array) -> tuple[Tensor, Tensor, Tensor]:
-            return self._combined(part, weights), self._tensor(y[part]), 1 / self._tensor(precision[part])
-
-        size = self.reference.size
-        ridge = _ridge.LandmarkRidge(
-            self._combined(np.arange(size), weights), map(read, parts(rows, "solving"))
+    @classmethod
+    def read(
+        cls, task: Task, targets: Array, n_samples: int, sample_weight: Any, groups: Any, seed: int
+    ) -> Self:
+        if len(targets) != n_samples:
+            raise ValueError(
+                f"X has {n_samples} samples and y has {len(targets)}. Give one row of y for each."
+            )
+        weights, groups = (
+            task.weights(targets, read_sample_weight(sample_weight, n_samples)),
+            read_groups(groups, n_samples),
         )
-        # The landmarks hold the rare classes. As many of the other samples stand for all of those.
-        landmarks, others = rows[rows < size], rows[rows >= size]
-        some = self.rng.permutation(others)[:size]
-        counts = np.r_[np.ones(len(landmarks)), np.full(len(some), len(others) / max(len(some), 1))]
-        rows = np.r_[landmarks, some]
-        scores = [
-            ridge.leave_one_out(*read(part), torch.tensor(part, device=weights.device))
-            for part in parts(rows, "leaving one out")
-        ]
-        return ridge.dual, rows, counts, torch.cat(scores)
+        if not weights.any(0).all():
+            raise ValueError(
+                "The weights of all samples of a target are zero. At least one must be non-zero."
+            )
+        strata = np.where(weights > 0, targets if isinstance(task, Classification) else 0, -1)
+        first, rest = map(np.sort, np.split(even_order(strata, np.random.default_rng(seed)), [_FIRST]))
+        rows = np.r_[first, rest]
+        groups = None if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+        return cls(task, first, rest, targets[rows], weights[rows], groups, seed)
+
+    @property
+    def rows(self) -> Array:
+        return np.r_[self.first, self.rest]
+
+    @property
+    def columns(self) -> list[Array]:
+        """Each target's columns, with NaN where it is unknown or has no weight."""
+        parts = self.task.split(self.task.columns(self.targets))
+        return [np.where(weights[:, None] > 0, part, np.nan) for part, weights in zip(parts, self.weights.T)]
+
+    def for_selection(self) -> tuple[Array, Array]:
+        """Return outputs of the first rows that no outlier distorts, and those rows' groups."""
+        if isinstance(self.task, Classification):
+            parts = [part[:, 1:] if part.shape[1] == 2 else part for part in self.columns]
+        else:
+            parts = [rankdata(part, axis=0, nan_policy="omit") for part in self.columns]
+        groups = np.arange(len(self.targets)) if self.groups is None else self.groups
+        return np.hstack(parts)[: len(self.first)], groups[: len(self.first)]
+
+    def without_outliers(self, fit: Callable[[Array], Result]) -> Result:
+        """Fit with the weights, and again while gross outliers turn up. Those are named in a warning."""
+        weights = self.weights.copy()
+        result = fit(weights)
+        for _ in range(_REFITS):
+            if not any(len(found.outliers) for found in result[2]):
+                break
+            for column, found in zip(weights.T, result[2]):
+                column[found.outliers] = 0
+            result = fit(weights)
+        for target, dropped in enumerate((weights != self.weights).T):
+            if pairs := sorted(zip(self.rows[dropped], self.targets[dropped, target])):
+                listed = ", ".join(f"row {row} ({value:g})" for row, value in pairs[:_NAMED])
+                name = self.task.names[target] if self.task.names else target
+                warnings.warn(
+                    f"{'y' if self.task.flat else f'Column {name!r} of y'} has {len(pairs)} gross "
+                    f"outlier(s), which the fit leaves out: {listed}{', ...' * (len(pairs) > _NAMED)}. Rows "
+                    "count from 0. Correct such a value, or drop its row if it stands for a missing one.",
+                    stacklevel=4,
+                )
+        return result
+
+    def calibrations(self, process: Process, findings: list[Findings], class_weight: Any) -> list[Any]:
+        if not isinstance(self.task, Classification):
+            return [Deviations.fit(found.left_out, found.row_weights) for found in findings]
+        once = np.column_stack([found.row_weights for found in findings])
+        weights, shares = (
+            self.task.weights(self.targets, once, class_weight),
+            self.task.split(process.mean[None]),
+        )
+        parts = zip(findings, shares, self.targets.T, weights.T)
+        return [Probabilities.fit(found.left_out, share[0], *pair) for found, share, *pair in parts]

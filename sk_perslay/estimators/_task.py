@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from scipy.special import softmax
 from sklearn.metrics import r2_score
@@ -33,6 +34,23 @@ def read_sample_weight(sample_weight: Any, n_samples: int) -> Array:
     return weight
 
 
+def read_groups(groups: Any, n_samples: int) -> Array | None:
+    """Number the groups in the order in which they first appear."""
+    if groups is None:
+        return None
+    if (shape := np.shape(groups)) not in ((n_samples,), (n_samples, 1)):
+        raise ValueError(
+            f"groups needs one number or name for each of {n_samples} samples; got the shape {shape}."
+        )
+    ((known, names),) = _known_values(groups)
+    if not known.all():
+        raise ValueError(
+            f"groups[{known.argmin()}] is missing. Give a graph that stands alone a group of its own."
+        )
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names.tolist()])
+
+
 def _has_several_targets(y: Any) -> bool:
     shape = y.shape if hasattr(y, "shape") else np.asarray(y, dtype=object).shape
     return len(shape) == 2 and shape[1] > 1
@@ -49,6 +67,7 @@ def _is_known(value: Any) -> bool:
 
 def _known_values(y: Any) -> list[tuple[Array, Array]]:
     """Return, for each column of y, the mask of its known entries and those entries."""
+    y = y.toarray() if sp.issparse(y) else y
     plain = isinstance(y, np.ndarray) and y.dtype != object
     table = y if plain else np.asarray(y, dtype=object)
     if table.ndim not in (1, 2) or not len(table):
@@ -60,6 +79,16 @@ def _known_values(y: Any) -> list[tuple[Array, Array]]:
         known = column == column if plain else np.fromiter(map(_is_known, column), bool, len(column))
         columns.append((known, column[known] if plain else np.array(column[known].tolist())))
     return columns
+
+
+def _as_number(value: Any, row: int) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"y holds {value!r} in row {row} (counting from 0), and a regressor needs numbers. Give a "
+            "number or drop the row: a limit such as '<10' is no measurement. For classes, use a classifier."
+        ) from None
 
 
 def _check_every_target_is_known(known: Array, names: tuple[str, ...]) -> None:
@@ -74,6 +103,14 @@ class _Task:
 
     flat: bool
     names: tuple[str, ...]
+
+    @property
+    def blocks(self) -> tuple[int, ...]:
+        """The number of outputs of each target."""
+        raise NotImplementedError
+
+    def split(self, outputs: Array) -> list[Array]:
+        return np.split(outputs, np.cumsum(self.blocks)[:-1], axis=1)
 
     def _columns_like_fit(self, y: Any, n_targets: int) -> list[tuple[Array, Array]]:
         columns, names = _known_values(y), _column_names(y)
@@ -138,7 +175,6 @@ class Classification(_Task):
 
     @property
     def blocks(self) -> tuple[int, ...]:
-        """The number of outputs of each target."""
         return tuple(map(len, self.classes))
 
     @property
@@ -156,7 +192,7 @@ class Classification(_Task):
 
     def weights(self, targets: Array, sample_weight: Array, class_weight: Any = None) -> Array:
         """Return the weight of each sample for each target; 0 where that is unknown."""
-        weights = sample_weight[:, None] * self.known(targets)
+        weights = sample_weight.reshape(len(targets), -1) * self.known(targets)
         rules = class_weight if isinstance(class_weight, list) else [class_weight] * len(self.classes)
         if len(rules) != len(self.classes):
             raise ValueError(f"class_weight has {len(rules)} entries for {len(self.classes)} targets.")
@@ -175,9 +211,6 @@ class Classification(_Task):
         """Return one-hot columns, one for each output; NaN where the target is unknown."""
         parts = [np.vstack([np.eye(size), np.full(size, np.nan)]) for size in self.blocks]
         return np.hstack([part[codes] for part, codes in zip(parts, targets.T)])
-
-    def split(self, outputs: Array) -> list[Array]:
-        return np.split(outputs, np.cumsum(self.blocks)[:-1], axis=1)
 
     def probabilities(self, logits: Array) -> Any:
         parts = [softmax(part, axis=1) for part in self.split(logits)]
@@ -206,14 +239,19 @@ class Classification(_Task):
 
 @dataclass(frozen=True, eq=False)
 class Regression(_Task):
-    """One or several real targets. The outputs are their standardised values."""
+    """One or several real targets. The outputs are their values, less ``mean`` and over ``deviation``."""
 
     mean: Array
     deviation: Array
 
     @classmethod
-    def read(cls, estimator: Any, y: Any, sample_weight: Any = None) -> tuple[Self, Array]:
+    def read(
+        cls, estimator: Any, y: Any, sample_weight: Any = None, *, standardize: bool = True
+    ) -> tuple[Self, Array]:
         """Return the task that y describes, and y encoded. Samples of weight 0 play no part."""
+        y = y.toarray() if sp.issparse(y) else y
+        if y is not None and (given := np.asarray(y)).dtype.kind in "OUS" and given.ndim in (1, 2):
+            cls._as_numbers(_known_values(given))
         if _has_several_targets(y):
             values, flat = cls._as_numbers(_known_values(y)), False
         else:
@@ -223,13 +261,18 @@ class Regression(_Task):
         weight = read_sample_weight(sample_weight, len(values))
         counted = values[weight > 0] if weight.any() else values
         _check_every_target_is_known(~np.isnan(counted), _column_names(y))
-        task = cls(flat, _column_names(y), np.nanmean(counted, 0), np.nanstd(counted, 0))
+        mean, deviation = np.zeros(values.shape[1]), np.ones(values.shape[1])
+        if standardize:
+            mean, deviation = np.nanmean(counted, 0), np.nanstd(counted, 0)
+        task = cls(flat, _column_names(y), mean, deviation)
         return task, task._standardized(values)
 
     @staticmethod
     def _as_numbers(columns: list[tuple[Array, Array]]) -> Array:
         table = np.full((len(columns[0][0]), len(columns)), np.nan)
         for column, (known, values) in zip(table.T, columns):
+            if values.dtype.kind in "OUS":
+                values = np.array(list(map(_as_number, values.tolist(), np.flatnonzero(known))))
             column[known] = values
         return check_array(table, ensure_all_finite="allow-nan", input_name="y")
 
@@ -242,7 +285,6 @@ class Regression(_Task):
 
     @property
     def blocks(self) -> tuple[int, ...]:
-        """The number of outputs of each target."""
         return (1,) * len(self.mean)
 
     def loss(self, settings: Settings) -> torch.nn.Module:

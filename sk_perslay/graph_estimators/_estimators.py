@@ -12,32 +12,42 @@ from tqdm.auto import tqdm
 
 from .._core.arrays import Array, split_by_cost
 from .._core.state import public
-from ..containers import Diagrams, Graphs
-from ..containers._seen import seen_in
-from ..estimators import PerslayKernelClassifier, PerslayKernelRegressor
-from ..estimators._kernel import ClassifierMethods, KernelEstimator, RegressorMethods, WholeFits
+from ..containers import Diagrams, Graphs, reading_in, seen_in
+from ..estimators import (
+    ClassifierMethods,
+    IntervalMethods,
+    KernelEstimator,
+    PerslayKernelClassifier,
+    PerslayKernelRegressor,
+    ProcessEstimator,
+)
 from ._covariates import CovariateUnion, Table, read_table
 from .inputs import groups_for
 
 # A chunk has about this many nodes and edges, and a graph counts as no fewer than _LEAST_SIZE.
 _CHUNK_SIZE = 2**17
 _LEAST_SIZE = 32
-_SHOWN = ("classes_", "target_names_", "group_names_", "group_weights_", "group_errors_", "loo_error_")
+
+
+def _shown(head: KernelEstimator) -> dict[str, Any]:
+    return {name: value for name, value in vars(head).items() if name.endswith("_") and name[0] != "_"}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GraphEstimator(WholeFits):
+class GraphEstimator(ProcessEstimator):
     """The base of the estimators on graphs."""
 
     _last_step: ClassVar[tuple[str, type[KernelEstimator]]]
 
+    n_landmarks: int = KernelEstimator.n_landmarks
     device: Any = "auto"
     n_jobs: int | None = None
     random_state: Any = None
     verbose: bool | int = False
 
     def _read(self, X: Any) -> Table:
-        if not len(table := read_table(X)):
+        like = reading_in(self.pipeline_) if hasattr(self, "pipeline_") else None
+        if not len(table := read_table(X, like, self.n_jobs)):
             raise ValueError("X has no samples. Pass at least one graph.")
         return table
 
@@ -51,46 +61,51 @@ class GraphEstimator(WholeFits):
             runs = tqdm(runs, "graphs", unit="part")
         return (cast(Diagrams, inputs.transform(table[rows[start:stop]])) for start, stop in runs)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _parts(self, X: Any) -> Iterator[Diagrams]:
+        table = self._read(X)
+        return self._chunks(self.pipeline_[0], table, np.arange(len(table)))
+
+    @property
+    def _head(self) -> Any:
+        check_is_fitted(self)
+        return self.pipeline_[-1]._head
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit a new model. If this fails or is interrupted, the estimator is left unfitted.
 
         Parameters
         ----------
-        X : Graphs, a list of graphs, or a data frame with one column of graphs
+        X : Graphs, a list of graphs or SMILES, or a data frame with one column of graphs
             The other columns of a data frame are covariates; see `CovariateUnion`.
         y : array of shape (n_samples,) or (n_samples, n_targets)
             With several targets, NaN stands for an unknown one.
         sample_weight : array of shape (n_samples,), optional
             Only their ratios count, and 0 leaves a graph out.
+        groups : array of shape (n_samples,), optional
+            What related graphs share, such as a subject or a scaffold. The model is then tuned and
+            calibrated for new groups.
         """
         self._forget()
         table, (name, kind), settings = self._read(X), self._last_step, self.get_params()
         head = kind(n_threads=effective_n_jobs(settings.pop("n_jobs")), **settings)
+        training = head.read_training_set(len(table), y, sample_weight, groups)
         inputs = CovariateUnion(groups_for(table.graphs, self.n_jobs), verbose=bool(self.verbose))
-
-        def noted(diagrams: Diagrams) -> Diagrams:
-            head._seen_ = seen_in(diagrams, getattr(head, "_seen_", None))
-            return diagrams
-
-        def read_first(rows: Array) -> Diagrams:
-            return noted(cast(Diagrams, inputs.fit_transform(table[rows])))
-
-        def read_rest(rows: Array) -> Iterator[Diagrams]:
-            return map(noted, self._chunks(inputs, table, rows))
-
-        head._fit(len(table), read_first, read_rest, y, sample_weight)
+        rest = self._chunks(inputs, table, training.rest)
+        head.fit_in_parts(training, cast(Diagrams, inputs.fit_transform(table[training.first])), rest)
         self.pipeline_, self._seen_ = Pipeline([("inputs", inputs), (name, head)]), seen_in(table.graphs)
-        self.__dict__.update({key: getattr(head, key) for key in _SHOWN if hasattr(head, key)}, fitted_=True)
+        if hasattr(X, "columns"):
+            self.feature_names_in_ = np.array(list(map(str, X.columns)), dtype=object)
+            self.n_features_in_ = len(self.feature_names_in_)
+        vars(self).update(_shown(head))
         return self
 
-    @property
-    def _task_(self) -> Any:
-        return self.pipeline_[-1]._task_
-
-    def _outputs(self, X: Any) -> Array:
-        check_is_fitted(self)
-        table, (inputs, head) = self._read(X), self.pipeline_
-        return np.vstack([head._outputs(part) for part in self._chunks(inputs, table, np.arange(len(table)))])
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        state = super()._migrated(state, version)
+        if "pipeline_" in state:
+            head = state["pipeline_"][-1]
+            head.similarities = None  # The steps name them, so that one can be dropped.
+            state.update(_shown(head))
+        return state
 
 
 @public
@@ -100,8 +115,8 @@ class GraphClassifier(ClassifierMethods, GraphEstimator):
 
     Structure, labels, attributes and weights of nodes and edges, aligned nodes and covariates
     become groups of inputs: persistence diagrams, Weisfeiler-Leman counts and summaries. A
-    `PerslayKernelClassifier` weighs the groups and predicts. Up to 8,192 graphs the fit is exact,
-    and beyond that its time and memory grow linearly. A prediction depends on its own graph alone.
+    `PerslayKernelClassifier` weighs the groups and predicts. A prediction depends on its own graph
+    alone, and `familiarity` and `kneighbors` say how well the model knows that graph.
 
     The fitted model holds vectors of training graphs. Share it only with those who may see them.
 
@@ -109,8 +124,11 @@ class GraphClassifier(ClassifierMethods, GraphEstimator):
     ----------
     class_weight : dict, "balanced", list of these (one for each target) or None
         Weights of the classes. They move the probabilities and the decisions.
+    n_landmarks : int
+        The most training graphs with which a new one is compared. Up to this many the fit is exact,
+        in cubic time. Further graphs refine that fit, in linear time and memory.
     device : {"auto", "cpu", "cuda"} or a name such as "cuda:1"
-        Where the linear algebra runs.
+        Where the linear algebra runs. Under "auto" the CPU takes over if a card's memory runs out.
     n_jobs : int, optional
         Threads, for the diagrams and the linear algebra. Rounding depends on their number.
     random_state : int, RandomState or None
@@ -122,8 +140,10 @@ class GraphClassifier(ClassifierMethods, GraphEstimator):
     ----------
     pipeline_ : sklearn.pipeline.Pipeline
         The fitted steps "inputs", a `CovariateUnion`, and "classifier". Clone it to change them.
-    classes_, target_names_, group_names_, group_weights_, group_errors_, loo_error_
+    classes_, target_names_, group_names_, group_weights_, group_errors_, loo_error_, penalty_, support_
         Those of the last step.
+    feature_names_in_ : ndarray
+        The columns of X, if it was a data frame.
 
     Examples
     --------
@@ -141,16 +161,16 @@ class GraphClassifier(ClassifierMethods, GraphEstimator):
 
 @public
 @dataclass(kw_only=True, eq=False, repr=False)
-class GraphRegressor(RegressorMethods, GraphEstimator):
+class GraphRegressor(IntervalMethods, GraphEstimator):
     """Predict real targets from graphs, by all that they hold, with nothing to tune.
 
     The inputs, the arguments and the attributes are those of `GraphClassifier`, without the ones
-    that concern classes. The last step, "regressor", is a `PerslayKernelRegressor`. The fitted
-    model holds vectors of training graphs.
+    that concern classes. The last step, "regressor", is a `PerslayKernelRegressor`.
+    `predict_interval` says how sure a prediction is. The fitted model holds vectors of training graphs.
 
     Parameters
     ----------
-    device, n_jobs, random_state, verbose
+    n_landmarks, device, n_jobs, random_state, verbose
         As in `GraphClassifier`.
     """
 

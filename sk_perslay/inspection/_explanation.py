@@ -173,7 +173,7 @@ def explain_prediction(estimator: Any, graph: Any, *, target: int | str | None =
     (steps, head), (X, graphs) = _steps_and_head(estimator), read_sample(graph)
     inputs = apply_steps(steps, X)
     if isinstance(head, KernelEstimator):
-        shares = of_kernel(head, inputs, _position(head._task_, target))
+        shares = of_kernel(head, inputs, _position(head._task, target))
     else:
         shares = of_network(head._record_, inputs, _position(head._record_.task, target))
     return _traced(shares, sources(steps, X, inputs, shares.diagrams), graphs)

@@ -68,7 +68,8 @@ def fixed_threads(n_threads: int, device: Any = "cpu") -> Iterator[None]:
 
     Rounding depends on the thread count, which joblib's workers change; so it is set. A new
     thread inherits whichever count was set last, so only the first thread in knows the user's.
-    A forked child gets one thread, since OpenMP would wait for ever for the parent's.
+    A forked child gets one thread, since OpenMP would wait for ever for the parent's. A tensor
+    whose device is not named is made on the CPU, whatever default the user has set.
     """
     with _process.threads_lock:
         inherited = torch.get_num_threads()
@@ -78,7 +79,11 @@ def fixed_threads(n_threads: int, device: Any = "cpu") -> Iterator[None]:
         mine.append(1 if _process.forked else n_threads)
         torch.set_num_threads(mine[-1])
     try:
-        with _process.cuda_lock if str(device).startswith("cuda") else nullcontext(), blas_threads(n_threads):
+        with (
+            _process.cuda_lock if str(device).startswith("cuda") else nullcontext(),
+            nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu"),
+            blas_threads(n_threads),
+        ):
             yield
     finally:
         with _process.threads_lock:

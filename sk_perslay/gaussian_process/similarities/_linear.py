@@ -1,0 +1,84 @@
+"""Inner products, which extrapolate."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._core.arrays import Array
+from ._base import Comparison, Matrix, Standardised
+
+# A column counts up to this many times as far from its mean as it went in fit.
+_REACH = 5
+
+
+@dataclass
+class Linear(Standardised):
+    """The inner product of standardised columns.
+
+    One column alone cannot carry a prediction without limit. The limit widens for a sample in
+    which a second column lies far out too.
+    """
+
+    name = "linear"
+    bounded = False
+
+    extent: Array | None = None
+
+    def _learn_sizes(self, values: Array) -> None:
+        self.deviation = self._deviation(values.var(0))
+        self.extent = np.abs(values - self.mean).max(0) / self.deviation
+
+    def _deviation(self, variances: Array) -> Array:
+        return np.sqrt(variances * len(variances))
+
+    def _growth(self, excursions: Array) -> Array:
+        """Return how far each sample, as a whole, lies beyond the training samples."""
+        if excursions.shape[1] < 2:
+            return np.ones(len(excursions))
+        return np.partition(excursions, -2)[:, -2]
+
+    def scale(self, matrix: Matrix) -> Array:
+        vectors = super().scale(matrix)
+        if self.extent is None:
+            return vectors
+        limits = _REACH * np.outer(self._growth(np.abs(vectors) / self.extent).clip(1), self.extent)
+        return vectors.clip(-limits, limits).astype(np.float32)
+
+    def against(self, held: Matrix, device: str) -> Comparison:
+        others = torch.tensor(held, dtype=torch.float64, device=device)
+
+        def compare(vectors: Matrix, out: Tensor) -> None:
+            torch.mm(others.new_tensor(vectors), others[: out.shape[1]].T, out=out)
+
+        return compare
+
+    def diagonal(self, vectors: Matrix) -> Array:
+        return np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64)
+
+    def credit(self, held: Matrix, ends: Array, similarities: Array, weights: Array, width: int) -> Array:
+        return self._placed(weights @ held * (ends[1] - ends[0]), width)
+
+
+class Sums(Linear):
+    """For totals, of which the first two count nodes and edges. The limit widens with those alone."""
+
+    name = "sums"
+
+    def _growth(self, excursions: Array) -> Array:
+        return excursions[:, self.columns < 2].max(1, initial=1)
+
+
+class Inner(Linear):
+    """The inner product of centred columns under one common scale, as random features need it."""
+
+    name = "inner"
+
+    @classmethod
+    def fit(cls, matrix: Matrix, *, one_unit: bool = False) -> Self:
+        return super().fit(matrix, one_unit=True)
+
+    def _deviation(self, variances: Array) -> Array:
+        return np.full(len(variances), np.sqrt(variances.sum()))

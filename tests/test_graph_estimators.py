@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_checks as checks
 
 import sk_perslay as skp
+from sk_perslay.estimators import _kernel_fit
 from sk_perslay.graph_estimators import _estimators
 
 CPU = {"device": "cpu", "random_state": 0}
@@ -123,19 +124,13 @@ def test_a_target_that_grows_with_the_graph_is_extrapolated():
 
 
 def test_a_fit_in_chunks_on_landmarks_is_that_of_the_head_on_the_same_inputs(monkeypatch, capsys):
-    class FewLandmarks(skp.PerslayKernelRegressor):
-        def __init__(self, **settings):
-            super().__init__(n_landmarks=20, **settings)
-
-        _get_param_names = skp.PerslayKernelRegressor._get_param_names
-
-    monkeypatch.setattr(skp.GraphRegressor, "_last_step", ("regressor", FewLandmarks))
+    monkeypatch.setattr(_kernel_fit, "_FIRST", 30)
     monkeypatch.setattr(_estimators, "_CHUNK_SIZE", 1000)
     X = trees(100)
     y = [nx.diameter(graph) for graph in X.to_networkx()]
-    model = skp.GraphRegressor(verbose=True, **CPU).fit(X, y)
+    model = skp.GraphRegressor(n_landmarks=20, verbose=True, **CPU).fit(X, y)
     inputs, head = model.pipeline_
-    assert len(head.support_) == 20 and model.loo_error_ < 0.2
+    assert len(model.support_) == 20 and model.score(X, y) > 0.8
     shown = capsys.readouterr().err
     assert all(f"{bar}: " in shown for bar in ("inputs", "graphs", "fitting", "solving"))
     whole = skp.PerslayKernelRegressor(**head.get_params()).fit(inputs.transform(X), y)

@@ -126,7 +126,7 @@ class KernelEstimator(ProcessEstimator):
         of_targets = {
             "penalty_": process.of_targets("penalty"),
             "group_weights_": process.of_targets("weights"),
-            "loo_error_": np.array([found.error for found in findings]),
+            "loo_error_": np.array([found.left_out.error for found in findings]),
             "group_errors_": np.array([found.group_errors for found in findings]),
         }
         vars(self).update({name: values[0] if task.flat else values for name, values in of_targets.items()})

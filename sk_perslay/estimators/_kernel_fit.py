@@ -100,8 +100,8 @@ class TrainingSet:
 
     def calibrations(self, process: Process, findings: list[Findings], class_weight: Any) -> list[Any]:
         if not isinstance(self.task, Classification):
-            return [Deviations.fit(found.left_out, found.row_weights) for found in findings]
-        once = np.column_stack([found.row_weights for found in findings])
+            return [Deviations.fit(found.left_out) for found in findings]
+        once = np.column_stack([found.left_out.row_weights for found in findings])
         weights, shares = (
             self.task.weights(self.targets, once, class_weight),
             self.task.split(process.mean[None]),

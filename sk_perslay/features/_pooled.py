@@ -120,7 +120,7 @@ class PooledAttributes(GraphStep):
 
     def similarity(self) -> str | None:
         """A kernel head is linear in sums, so that it extrapolates."""
-        return "linear" if self.statistics == "sums" else None
+        return "sums" if self.statistics == "sums" else None
 
     def _dependence(self) -> str | None:
         if self.n_labels:

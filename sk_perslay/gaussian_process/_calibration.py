@@ -114,8 +114,9 @@ class Deviations:
     n_samples: int
 
     @classmethod
-    def fit(cls, left_out: LeftOut, weights: Array) -> Self:
-        knots, squares = _knots(left_out.distances), left_out.errors[:, 0] ** 2 / left_out.variances
+    def fit(cls, left_out: LeftOut) -> Self:
+        knots, weights = _knots(left_out.distances), left_out.row_weights
+        squares = (left_out.values - left_out.scores)[:, 0] ** 2 / left_out.variances
         counts = (weights / weights[weights > 0].mean())[left_out.rows] * left_out.shares
         hats, precision = _hats(left_out.distances, knots), _roughness(knots)
         usual = np.average(squares, weights=counts) or 1e-300

@@ -7,7 +7,7 @@ samples of one group share a further amount, which no new sample does.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -21,6 +21,7 @@ _ROUNDS = 12
 _MOST_ROUNDS = 60
 # Further rounds are taken while each adds this much to the log likelihood of a sample.
 _WORTHWHILE = 0.004
+_LOST = 0.5
 _FIRST_PENALTY = 0.3
 _LEAST_PENALTY = 1e-10
 _LEAST_WEIGHT = 1e-12
@@ -34,6 +35,12 @@ class Hyperparameters(NamedTuple):
     penalty: float
     amplitude: float
     likelihoods: Array
+
+    @classmethod
+    def of(cls, amounts: Array, n_kinds: int, amplitude: float, likelihoods: Array) -> Self:
+        return cls(
+            amounts[:n_kinds], float(amounts[n_kinds:-1].sum()), float(amounts[-1]), amplitude, likelihoods
+        )
 
 
 @dataclass
@@ -102,21 +109,22 @@ def learn(blocks: Sequence[Block]) -> Hyperparameters:
     """
     n_kinds = blocks[0].n_kinds
     amounts = np.r_[np.full(len(blocks[0].matrices), 1 / n_kinds), _FIRST_PENALTY]
-    amplitude, before = 1.0, -np.inf
+    amplitude, before, telling = 1.0, None, None
     for done in range(1, _MOST_ROUNDS + 1):
-        found, expected, amplitudes, likelihoods = map(
-            np.array, zip(*(block.terms(amounts, amplitude * amounts[-1]) for block in blocks))
-        )
+        terms = [block.terms(amounts, amplitude * amounts[-1]) for block in blocks]
+        found, expected, amplitudes, likelihoods = map(np.array, zip(*terms))
+        gain = np.inf if before is None else (likelihoods - before.likelihoods).mean()
+        if before is not None and not gain > -_LOST:  # Rounding has taken over.
+            return before
         found, expected, amplitude = found.sum(0), expected.sum(0), amplitudes.mean()
-        # A similarity that is the same for all samples has no say.
-        telling = expected > 1e-9 * expected[-1]
-        updated = amounts * np.divide(found.clip(0), expected, out=np.zeros_like(found), where=telling)
-        if not (total := updated[:n_kinds].sum()) > _LEAST_WEIGHT * updated[-1]:
+        before = Hyperparameters.of(amounts, n_kinds, amplitude, likelihoods)
+        if telling is None:  # A similarity that is the same for all samples has no say.
+            telling = expected > 1e-9 * expected[-1]
+        ratios = np.divide(found.clip(0), expected, out=1.0 * telling, where=telling & (expected > 0))
+        if not (total := amounts[:n_kinds] @ ratios[:n_kinds]) > _LEAST_WEIGHT * amounts[-1] * ratios[-1]:
             break
-        amounts, amplitude = (updated / total).clip(_LEAST_WEIGHT), amplitude * total
+        amounts, amplitude = (amounts * ratios / total).clip(_LEAST_WEIGHT), amplitude * total
         amounts[-1] = max(amounts[-1], _LEAST_PENALTY)
-        if done >= _ROUNDS and likelihoods.mean() < before + _WORTHWHILE:
+        if done >= _ROUNDS and gain < _WORTHWHILE:
             break
-        before = likelihoods.mean()
-    in_group = float(amounts[n_kinds:-1].sum())
-    return Hyperparameters(amounts[:n_kinds], in_group, float(amounts[-1]), amplitude, likelihoods)
+    return Hyperparameters.of(amounts, n_kinds, amplitude, likelihoods)

@@ -11,11 +11,11 @@ from tqdm.auto import tqdm
 
 from .._core.arrays import Array, to_offsets
 from ._evidence import Hyperparameters
-from ._left_out import Inverse, LeftOut, Neighbours, leave_out
-from ._outliers import gross_outliers
-from ._posterior import Basis, Exact, Noise, OnLandmarks, least_noise, precision_for
-from ._process import Process, Solution
-from ._reference import Reference, Vectors, as_array, take
+from ._job import Job
+from ._left_out import LeftOut
+from ._posterior import precision_for
+from ._process import Process
+from ._reference import Reference, Vectors, take
 from ._samples import Samples, Target
 from ._weighing import Weighing
 from .similarities import Similarity
@@ -29,25 +29,11 @@ _EXTREME = 0.01
 
 
 class Findings(NamedTuple):
-    """What a fit found for one target. ``row_weights`` count copies for what they say."""
+    """What a fit found for one target."""
 
     left_out: LeftOut
-    row_weights: Array
-    error: float
     group_errors: Array
     outliers: Array
-
-
-@dataclass(eq=False)
-class _Task:
-    """Some targets with one factorisation, on the ``samples`` of the support that any of them knows."""
-
-    numbers: list[int]
-    learnt: Hyperparameters
-    averaging: float
-    noise: Array
-    samples: Array
-    basis: Basis | None = None
 
 
 def _extremes(values: Array, known: Array) -> Array:
@@ -82,16 +68,22 @@ class Fit:
         ]
         strata = np.where(known, np.column_stack(classes), -1)
         samples = self._samples = Samples.of(self.vectors, strata, self.groups, self.n_landmarks, rng)
-        self._targets = [Target(samples, *parts) for parts in zip(self.columns, self.weights.T, strata.T)]
+        self._targets = [
+            Target(samples, *parts, self.real) for parts in zip(self.columns, self.weights.T, strata.T)
+        ]
         self._support = self._reference(np.arange(samples.n_support))
+        weighing = Weighing(self._targets, self._reference, rng)
+        jobs = [job for pair in self._shown(weighing, "fitting") for job in self._jobs(*pair)]
+        starts = to_offsets([len(target.mean) for target in self._targets])
         solutions, findings = [], {}
-        self._weighing = Weighing(self._targets, self._reference, rng)
-        tasks = [task for pair in self._shown(self._weighing, "fitting") for task in self._tasks(*pair)]
-        for task, gram in self._shown(self._grams(tasks), "solving", total=len(tasks)):
-            solution, found = self._solve(task, gram)
-            del gram
+        for job, grams in self._shown(self._grams(jobs), "solving", total=len(jobs)):
+            outputs = np.concatenate(
+                [np.arange(starts[number], starts[number + 1]) for number in job.numbers]
+            )
+            solution, *found = job.solve(grams.pop(0), self.vectors, outputs)
             solutions.append(solution)
-            findings.update(zip(task.numbers, found))
+            for number, left_out, outliers in zip(job.numbers, *found):
+                findings[number] = Findings(left_out, weighing.group_errors[number], outliers)
         groups = None if samples.groups is None else samples.groups[: samples.n_support]
         mean = np.hstack([target.mean for target in self._targets])
         held, of_support = list(self._support.vectors), samples.of_rows[samples.support]
@@ -106,124 +98,40 @@ class Fit:
             self.similarities, take(self.vectors, self._samples.first_rows[samples]), self._device
         )
 
-    def _tasks(self, numbers: list[int], learnt: Hyperparameters) -> Iterator[_Task]:
+    def _jobs(self, numbers: list[int], learnt: Hyperparameters) -> list[Job]:
         """Split the targets by their gaps. Beyond the support, a factorisation serves one pattern only."""
-        n_support, sets = self._samples.n_support, dict[bytes, list[int]]()
+        sets: dict[bytes, list[int]] = {}
         for number in numbers:
             known = self._targets[number].known
             alike = not self._samples.n_basis and 1 - known.mean() <= _MOST_GAPS
             sets.setdefault(b"" if alike else known.tobytes(), []).append(number)
-        for chosen in sets.values():
-            targets = [self._targets[number] for number in chosen]
-            averaging = np.mean([target.averaging(learnt.amplitude * learnt.penalty) for target in targets])
-            counts = sum(target.known for target in targets)
-            precisions = sum(target.precisions(averaging) for target in targets)
-            noise = np.divide(
-                learnt.penalty * counts, precisions, out=np.full(len(counts), np.inf), where=counts > 0
-            )
-            yield _Task(chosen, learnt, float(averaging), noise, np.flatnonzero(counts[:n_support]))
+        return [Job(part, [self._targets[n] for n in part], learnt, self._support) for part in sets.values()]
 
-    def _grams(self, tasks: list[_Task]) -> Iterator[tuple[_Task, Tensor]]:
-        """Yield each task's similarities. As many tasks as memory allows share one computation of them."""
-        support, dtypes = self._support, set()
-        for task in tasks:
-            variances = support.tensor(task.learnt.weights @ support.own + task.learnt.in_group)
-            noise = support.tensor(task.noise[: support.size])
-            noise = torch.maximum(noise, least_noise(variances, len(self._samples)))
-            task.noise[: support.size] = as_array(noise)
-            dtypes.add(precision_for(variances * len(self._samples) / support.size, noise))
-        dtype = torch.float64 if torch.float64 in dtypes else torch.float32
+    def _grams(self, jobs: list[Job]) -> Iterator[tuple[Job, list[Tensor]]]:
+        """Yield each job, and a list from which it takes its similarities.
+
+        As many jobs as memory allows share one computation of them.
+        """
+        support = self._support
+        total = max(job.variances.mean() / job.noise.min() for job in jobs) * len(self._samples)
+        dtype = precision_for(support.size, total, self._device)
         step = max(_GRAM_BYTES // (support.size**2 * dtype.itemsize), 1)
-        for batch in (tasks[start : start + step] for start in range(0, len(tasks), step)):
-            grams = support.grams(np.array([task.learnt.weights for task in batch]), dtype)
-            for place, task in enumerate(batch):
-                if len(task.samples) < support.size:
-                    index = support.index(task.samples)
+        for batch in (jobs[start : start + step] for start in range(0, len(jobs), step)):
+            mixtures = np.array([job.learnt.weights for job in batch])
+            grams = support.grams(mixtures, dtype)
+            for place, job in enumerate(batch):
+                if len(job.members) < support.size:
+                    index = support.index(job.members)
                     grams[place] = grams[place][index[:, None], index]
             if self._samples.n_basis:
-                self._project_rest(batch, grams)
-            yield from ((task, grams.pop(0)) for task in batch)
+                self._project_rest(batch, mixtures, grams)
+            yield from ((job, grams) for job in batch)
 
-    def _values(self, task: _Task, samples: Array) -> Tensor:
-        return self._support.tensor(
-            np.hstack([self._targets[number].values[samples] for number in task.numbers])
-        )
-
-    def _project_rest(self, tasks: list[_Task], grams: list[Tensor]) -> None:
-        """Give each task the basis through which it sees the samples beyond the support."""
-        reference = self._reference(np.arange(self._samples.n_basis))
-        mixtures, tensor = np.array([task.learnt.weights for task in tasks]), reference.tensor
-        members = [task.samples[task.samples < reference.size] for task in tasks]
-        for task, gram, chosen in zip(tasks, grams, members):
-            task.basis = Basis(gram[: len(chosen), : len(chosen)], tensor(task.noise[chosen]))
+    def _project_rest(self, jobs: list[Job], mixtures: Array, grams: list[Tensor]) -> None:
+        basis = self._reference(np.arange(self._samples.n_basis))
         rest = np.arange(self._samples.n_support, len(self._samples))
         for run in self._shown(np.array_split(rest, -(-len(rest) // _RUN)), "projecting"):
             vectors = take(self.vectors, self._samples.first_rows[run])
-            mixed = torch.cat([part.to(grams[0].dtype) for _, part in reference.mixed(vectors, mixtures)], 1)
-            for task, similarities, own, chosen in zip(
-                tasks, mixed, mixtures @ reference.diagonal(vectors), members
-            ):
-                assert task.basis is not None
-                known = np.flatnonzero(np.isfinite(task.noise[run]))
-                variances = tensor(own[known] + task.learnt.in_group)
-                noise = torch.maximum(
-                    tensor(task.noise[run[known]]), least_noise(variances, len(self._samples))
-                )
-                similarities = similarities[reference.index(known)[:, None], reference.index(chosen)]
-                task.basis.add(similarities, variances, self._values(task, run[known]), noise)
-
-    def _solve(self, task: _Task, gram: Tensor) -> tuple[Solution, list[Findings]]:
-        samples, learnt, n_support = task.samples, task.learnt, self._samples.n_support
-        groups = None if self._samples.groups is None else self._samples.groups[samples]
-        # A single group cannot be left out.
-        neighbours = Neighbours.of(
-            gram, np.arange(len(samples)) if groups is None or not np.ptp(groups) else groups
-        )
-        noise = Noise(self._support.tensor(task.noise[samples]), groups, learnt.in_group)
-        posterior = Exact(gram, noise) if task.basis is None else OnLandmarks(gram, noise, task.basis)
-        whole, duals, findings, first = posterior.inverse(), [], [], 0
-        for number in task.numbers:
-            target = self._targets[number]
-            outputs, inverse = slice(first, first + len(target.mean)), Inverse(whole, target.known[samples])
-            dual = inverse.solution(
-                self._support.tensor(target.values[samples]) - posterior.prior_mean(outputs)
-            )
-            duals.append(as_array(posterior.coefficients(dual, outputs)) * target.scale)
-            findings.append(self._findings(task, number, inverse, dual, neighbours))
-            first = outputs.stop
-        starts = to_offsets([len(target.mean) for target in self._targets])
-        known = np.column_stack([self._targets[number].known for number in task.numbers])
-        solution = Solution(
-            targets=task.numbers,
-            outputs=np.concatenate([np.arange(*starts[number : number + 2]) for number in task.numbers]),
-            weights=learnt.weights,
-            penalty=learnt.penalty,
-            dual=np.zeros((n_support, first)),
-            in_group=learnt.in_group,
-            noise=np.where(known, task.noise[:, None], np.inf)[:n_support],
-            nearest=np.sort(neighbours.distances[:, 0]),
-            shrinkage=as_array(task.basis.shrinkage) if task.basis is not None and self.real else None,
-        )
-        solution.dual[samples], task.basis = np.hstack(duals), None
-        return solution, findings
-
-    def _findings(
-        self, task: _Task, number: int, inverse: Inverse, dual: Tensor, neighbours: Neighbours
-    ) -> Findings:
-        target, samples = self._targets[number], task.samples
-        found, known = leave_out(inverse, dual, neighbours), target.known[samples]
-        # The other samples say more of the basis than of a new sample, so it is not rated.
-        rated = known & (samples >= self._samples.n_basis)
-        rated = rated if rated.any() else known
-        parts = (found[0][:, rated], found[1][:, rated], found[2][:, rated])
-        left_out, error = LeftOut.of(target, samples[rated], parts, task.learnt.penalty, task.averaging)
-        outliers = np.empty(0, int)
-        if self.real:
-            y, residuals = target.values[samples, 0], found[0][0, :, 0]
-            for place in gross_outliers(inverse, as_array(dual)[:, 0], y, residuals, known):
-                # Of a sample's copies, only those that miss by far.
-                rows = np.flatnonzero((self._samples.of_rows == samples[place]) & (target.weights > 0))
-                misses = np.abs(target.rows[rows, 0] - y[place] + residuals[place])
-                outliers = np.r_[outliers, rows[misses > misses.max() / 2]]
-        group_errors = self._weighing.group_errors[number]
-        return Findings(left_out, target.row_weights(task.averaging), error, group_errors, np.sort(outliers))
+            mixed = torch.cat([part.to(grams[0].dtype) for _, part in basis.mixed(vectors, mixtures)], 1)
+            for job, gram, *parts in zip(jobs, grams, mixed, mixtures @ basis.diagonal(vectors)):
+                job.project(gram, run, *parts)

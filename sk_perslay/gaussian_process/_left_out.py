@@ -65,18 +65,20 @@ class Inverse:
 
     def __init__(self, whole: Tensor, known: Array) -> None:
         self._whole, self._unknown = whole, whole.new_tensor(~known)
-        gaps = self.index(np.flatnonzero(~known))
-        rows = whole.index_select(0, gaps)
-        factor = torch.linalg.cholesky(rows.index_select(1, gaps))
-        self._lost = torch.linalg.solve_triangular(factor, rows, upper=False).T.contiguous()
+        self._gaps = np.flatnonzero(~known)
+        rows = whole.index_select(0, self.index(self._gaps))
+        self._factor = torch.linalg.cholesky(rows.index_select(1, self.index(self._gaps)))
+        self._lost = torch.linalg.solve_triangular(self._factor, rows, upper=False).T.contiguous()
 
     def index(self, places: Array) -> Tensor:
         return torch.tensor(places, dtype=torch.int64, device=self._whole.device)
 
-    def solution(self, columns: Tensor) -> Tensor:
-        columns = columns.to(self._whole.dtype)
-        product = self._whole @ columns - self._lost @ (self._lost.T @ columns)
-        return (product * (1 - self._unknown[:, None])).double()
+    def solve(self, y: Tensor) -> tuple[Tensor, Array]:
+        """Return the dual coefficients, and at the gaps what ``y`` has beyond their prediction."""
+        y = y.to(self._whole.dtype)
+        lost, missed = self._lost.T @ y, np.zeros(y.shape)
+        missed[self._gaps] = as_array(torch.linalg.solve_triangular(self._factor.T, lost, upper=True))
+        return ((self._whole @ y - self._lost @ lost) * (1 - self._unknown[:, None])).double(), missed
 
     def column(self, place: int) -> Array:
         return as_array((self._whole[place] - self._lost @ self._lost[place]).double())
@@ -113,61 +115,58 @@ def leave_out(inverse: Inverse, dual: Tensor, neighbours: Neighbours) -> tuple[A
 class LeftOut:
     """Predictions for training ``rows``, each of which may come several times, at different ``distances``.
 
-    ``scores`` and ``errors`` are centred and in the target's unit. ``variances`` are the errors' up
-    to a factor. Each prediction stands for ``shares`` of its row.
+    The first ``n_plain`` left out no neighbours. ``values`` and ``scores`` are centred, and ``variances``
+    are those of their differences, up to a factor. A prediction stands for ``shares`` of its row, and
+    ``row_weights`` has the weight of every training row, with copies counted for what they say.
     """
 
     rows: Array
     shares: Array
     scores: Array
-    errors: Array
     variances: Array
     distances: Array
+    values: Array
+    n_plain: int
+    row_weights: Array
 
     @classmethod
     def of(
         cls,
         target: Target,
         samples: Array,
-        found: tuple[Array, Array, Array],
+        scores: Array,
+        variances: Array,
+        distances: Array,
         penalty: float,
         averaging: float,
-    ) -> tuple[Self, float]:
-        """Carry what `leave_out` found for some ``samples`` to their rows.
-
-        The second result is the squared error with no neighbours left out, over that of the mean.
-        """
-        of_rows, places = target.samples.of_rows, np.full(len(target.samples), -1)
-        places[samples] = np.arange(len(samples))
-        rows = np.flatnonzero((target.weights > 0) & (places[of_rows] >= 0))
-        own, precisions = of_rows[rows], target.precisions(averaging)
-        residuals, variances, apart = (part[:, places[own]] for part in found)
-        scores = target.values[own] - residuals
-        latent = (variances - penalty / precisions[own]).clip(0)
-
-        # The rows at hand stand for all of their class, of which the support may hold a larger share.
-        strata, once = target.strata.clip(0), target.row_weights(averaging)
-        totals = np.bincount(strata, once)[strata[rows]] / np.bincount(strata[rows], once[rows])[strata[rows]]
-        error, total = (
-            (totals * once[rows]) @ (part**2).sum(1)
-            for part in (target.rows[rows] - scores[0], target.rows[rows])
-        )
-        levels = [(rows, totals / len(scores), *level) for level in zip(scores, latent, apart)]
+    ) -> Self:
+        """Carry what `leave_out` found for some ``samples`` to their rows."""
+        rows, places, shares = target.rows_of(samples, averaging)
+        own, n_plain, once = samples[places], len(rows), target.row_weights(averaging)
+        scores, apart = scores[:, places], distances[:, places]
+        latent = (variances[:, places] - penalty / target.precisions(averaging)[own]).clip(0)
+        levels = [(rows, shares / len(scores), *level) for level in zip(scores, latent, apart)]
 
         # A new sample can be a copy of a training sample. Each copy shows that, with the others kept.
         copied = target.counts[own] > 1
         rows, own, before, doubt = rows[copied], own[copied], scores[0, copied], latent[0, copied]
-        kept = (target.totals[own] - target.weights[rows]).clip(1e-12)
-        others = target.values[own] + (target.weights[rows] / kept)[:, None] * (
-            target.values[own] - target.rows[rows]
-        )
+        weights, means = target.weights[rows], target.values[own]
+        kept = (target.totals[own] - weights).clip(1e-12)
+        others = means + (weights / kept)[:, None] * (means - target.rows[rows])
         gain = doubt / (doubt + penalty * (averaging + (1 - averaging) * (target.counts[own] - 1)) / kept)
         after = before + gain[:, None] * (others - before)
-        levels.append(
-            (rows, target.weights[rows] / once[rows], after, doubt * (1 - gain), np.zeros(len(rows)))
-        )
+        levels.append((rows, weights / once[rows], after, doubt * (1 - gain), np.zeros(len(rows))))
 
         rows, shares, scores, latent, apart = map(np.concatenate, zip(*levels))
-        errors, variances = target.rows[rows] - scores, latent + penalty / target.weights[rows]
-        new = cls(rows, shares, scores * target.scale, errors * target.scale, variances, apart)
-        return new, float(error / total) if total > 0 else 1.0
+        scores, values = scores * target.scale, target.rows[rows] * target.scale
+        return cls(
+            rows, shares, scores, latent + penalty / target.weights[rows], apart, values, n_plain, once
+        )
+
+    @property
+    def error(self) -> float:
+        """The squared error with no neighbours left out, over that of the mean."""
+        plain = slice(self.n_plain)
+        weights, values = (self.shares * self.row_weights[self.rows])[plain], self.values[plain]
+        error, total = (weights @ (part**2).sum(1) for part in (self.scores[plain] - values, values))
+        return float(error / total) if total > 0 else 1.0

@@ -1,9 +1,12 @@
 """Find the gross errors among real targets, and leave honest heavy tails alone."""
 
 import numpy as np
+from torch import Tensor
 
 from .._core.arrays import Array
 from ._left_out import Inverse
+from ._reference import as_array
+from ._samples import Target
 
 _MOST_SHARE = 0.05
 _ONE_BY_ONE = 32
@@ -17,7 +20,7 @@ def _by_surprise(inverse: Inverse, dual: Array, count: int) -> tuple[Array, Arra
 
     An outlier spoils its neighbours' errors, so each of the first is taken out before the next is rated.
     """
-    precisions = inverse.blocks(np.arange(len(dual))[:, None]).cpu().numpy().ravel()
+    precisions = as_array(inverse.blocks(np.arange(len(dual))[:, None])).ravel()
     order, sizes, taken = [], [], np.zeros((0, len(dual)))
     for _ in range(min(count, _ONE_BY_ONE)):
         errors = np.abs(dual) / np.sqrt(precisions.clip(1e-300))
@@ -33,7 +36,7 @@ def _by_surprise(inverse: Inverse, dual: Array, count: int) -> tuple[Array, Arra
     return np.r_[order, rest].astype(int), np.r_[sizes, errors[rest]]
 
 
-def gross_outliers(inverse: Inverse, dual: Array, y: Array, residuals: Array, known: Array) -> Array:
+def _apart(inverse: Inverse, dual: Array, y: Array, residuals: Array, known: Array) -> Array:
     """Return the samples whose errors a gap sets apart, which the tail of the others cannot explain.
 
     Each must also miss its prediction by more than the other targets scatter.
@@ -47,6 +50,16 @@ def gross_outliers(inverse: Inverse, dual: Array, y: Array, residuals: Array, kn
         heaviness = (logs[count : count + tail] - logs[count + tail]).mean()
         if logs[:count].min() - logs[count:].max() > max(np.log(_LEAST_RATIO), _SURPRISE * heaviness / count):
             found, others = order[:count], y[order[count:][known[order[count:]]]]
-            if 0 < others.std() < np.abs(residuals[found]).min() and np.ptp(others) > 0:
+            if np.ptp(others) > 0 and others.std() < np.abs(residuals[found]).min():
                 return found
     return np.empty(0, int)
+
+
+def gross_outliers(target: Target, samples: Array, inverse: Inverse, dual: Tensor, residuals: Array) -> Array:
+    """Return the rows that are outliers among some samples. Of a sample's copies, only those that miss by far."""
+    y, found = target.values[samples, 0], [np.empty(0, int)]
+    for place in _apart(inverse, as_array(dual)[:, 0], y, residuals[:, 0], target.known[samples]):
+        rows = np.flatnonzero((target.samples.of_rows == samples[place]) & (target.weights > 0))
+        misses = np.abs(target.rows[rows, 0] - y[place] + residuals[place, 0])
+        found.append(rows[misses > misses.max() / 2])
+    return np.concatenate(found)

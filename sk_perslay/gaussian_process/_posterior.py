@@ -1,7 +1,7 @@
 """The process, given its training samples: exactly, or with some of them seen through a basis."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -13,18 +13,23 @@ _ROUNDING = {torch.float64: 1e-13, torch.float32: 1e-6}
 _LARGE = 2048
 _BAND = 1024
 
+Values = TypeVar("Values", Array, Tensor)
 
-def least_noise(variances: Tensor, n_samples: int) -> Tensor:
+
+def least_noise(variances: Values, n_samples: int) -> Values:
     """Return the noise with which a factorisation in float64 cannot fail, even where samples are equal."""
     return _ROUNDING[torch.float64] * n_samples * variances
 
 
-def precision_for(variances: Tensor, noise: Tensor) -> torch.dtype:
-    """Choose float32, which is twice as fast, where there is much work and the noise hides its rounding."""
-    if len(noise) <= _LARGE or noise.min() < _ROUNDING[torch.float32] * variances.sum():
+def precision_for(size: int, signal_to_noise: float, device: str) -> torch.dtype:
+    """Choose float32, which is twice as fast, where there is much work and the noise hides its rounding.
+
+    ``signal_to_noise`` is the sum of all samples' variances, over the least noise.
+    """
+    if size <= _LARGE or signal_to_noise * _ROUNDING[torch.float32] > 1:
         return torch.float64
     # torch can be told to round the products of float32 far more coarsely.
-    probe = torch.full((64, 64), 1 + 2**-14, dtype=torch.float32, device=noise.device)
+    probe = torch.full((64, 64), 1 + 2**-14, dtype=torch.float32, device=device)
     return torch.float32 if (probe @ probe)[0, 0] > 64 else torch.float64
 
 
@@ -72,11 +77,11 @@ class Exact:
     def __init__(self, gram: Tensor, noise: Noise) -> None:
         self._factor = noise.factorise(gram)
 
-    def prior_mean(self, outputs: slice) -> Tensor | float:
+    def prior_mean(self) -> Tensor | float:
         """Return what other samples say of the support."""
         return 0.0
 
-    def coefficients(self, dual: Tensor, outputs: slice) -> Tensor:
+    def coefficients(self, dual: Tensor) -> Tensor:
         """Return the factors of a new sample's similarities in its mean."""
         return dual
 
@@ -148,14 +153,13 @@ class OnLandmarks(Exact):
         _add_products(gram, self._coordinates, basis.shrinkage @ self._coordinates, alpha=-1)
         super().__init__(gram, noise)
 
-    def prior_mean(self, outputs: slice) -> Tensor:
-        mean = self._basis.mean[:, outputs]
-        return (self._coordinates.T @ mean.to(self._coordinates.dtype)).double()
+    def prior_mean(self) -> Tensor:
+        return (self._coordinates.T @ self._basis.mean.to(self._coordinates.dtype)).double()
 
-    def coefficients(self, dual: Tensor, outputs: slice) -> Tensor:
+    def coefficients(self, dual: Tensor) -> Tensor:
         pull = self._basis.shrinkage @ (self._coordinates @ dual.to(self._coordinates.dtype))
         coefficients = dual.clone()
-        coefficients[: len(self._basis)] += self._basis.coefficients(self._basis.mean[:, outputs] - pull)
+        coefficients[: len(self._basis)] += self._basis.coefficients(self._basis.mean - pull)
         return coefficients
 
     def explained(self, similarities: Tensor) -> Tensor:

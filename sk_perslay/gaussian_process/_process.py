@@ -21,7 +21,7 @@ from .similarities import Matrix, Similarity
 class Solution:
     """The targets that share their weights and penalty.
 
-    A score is the mixed similarities to the support times ``dual``, which has a column for each of
+    A score is the mixed similarities to the support times ``dual``, plus ``offsets``, for each of
     ``outputs``. ``noise`` has a column for each of ``targets``, and is infinite where one is unknown.
     ``nearest`` has each sample's distance to its nearest other one, in order.
     """
@@ -31,6 +31,7 @@ class Solution:
     weights: Array
     penalty: float
     dual: Array
+    offsets: Array | float = 0.0
     in_group: float = 0.0
     noise: Array | None = None
     nearest: Array | None = None
@@ -113,7 +114,7 @@ class Process:
         )
         for rows, *parts in self._mixed(vectors, np.array([part.weights for part in self.solutions])):
             for solution, mixed, own, held in zip(self.solutions, *parts):
-                scores[rows, solution.outputs] = as_array(mixed @ tensor(solution.dual))
+                scores[rows, solution.outputs] = as_array(mixed @ tensor(solution.dual)) + solution.offsets
                 if solution.noise is not None:
                     held = held + tensor(np.where(np.isinf(solution.noise).all(1), np.inf, 0))
                 squares = torch.add(held, mixed, alpha=-2).amin(1) + own
@@ -148,8 +149,10 @@ class Process:
             reference.tensor(own), None if self.groups is None else self.groups[known], solution.in_group
         )
         if solution.shrinkage is None:
-            variances = reference.tensor(solution.weights @ reference.own + solution.in_group)
-            return Exact(*reference.grams(solution.weights[None], precision_for(variances, noise.own)), noise)
+            total = (solution.weights @ reference.own + solution.in_group).sum() / own.min()
+            return Exact(
+                *reference.grams(solution.weights[None], precision_for(len(own), total, self.device)), noise
+            )
         shrinkage = torch.tensor(solution.shrinkage, device=self.device)
         (gram,), size = reference.grams(solution.weights[None], shrinkage.dtype), len(shrinkage)
         return OnLandmarks(gram, noise, Basis(gram[:size, :size], noise.own[:size], shrinkage))

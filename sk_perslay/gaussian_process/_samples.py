@@ -13,6 +13,7 @@ from ._reference import Vectors
 # Vectors are scaled to lengths near 1, and those of copies differ by float32's rounding.
 _SAME = 3e-5
 _PROJECTIONS = 4
+_MOST_BASIS = 4096
 
 
 def ranks_within(codes: Array) -> Array:
@@ -85,10 +86,10 @@ class Samples:
         support = np.sort(order[(ranks_within(copies[order]) > 0).argsort(kind="stable")][:limit])
         held = np.unique(copies[support])
         rest = np.setdiff1d(copies[order], held)
-        first_rows = np.r_[rng.permutation(held), rest] if len(rest) else held
+        first_rows = np.r_[rng.permutation(held), rng.permutation(rest)] if len(rest) else held
         places = np.zeros(len(copies), int)
         places[first_rows] = np.arange(len(first_rows))
-        n_basis = max(len(held) // 4, 1) if len(rest) else 0
+        n_basis = min(-(-len(held) // 2), _MOST_BASIS) if len(rest) else 0
         return cls(
             first_rows,
             places[copies],
@@ -112,6 +113,7 @@ class Target:
     rows: Array
     weights: Array
     strata: Array
+    real: bool
 
     def __post_init__(self) -> None:
         known, of_rows = self.weights > 0, self.samples.of_rows
@@ -145,3 +147,21 @@ class Target:
     def row_weights(self, averaging: float) -> Array:
         """Return each row's part of its sample's precision."""
         return self.weights / (averaging + (1 - averaging) * self.counts).clip(1)[self.samples.of_rows]
+
+    def rows_of(self, samples: Array, averaging: float) -> tuple[Array, Array, Array]:
+        """Return the known rows of some samples, their places among those, and how many rows each stands for.
+
+        They stand for all of their class, of which the samples may hold a larger or smaller share.
+        """
+        places = np.full(len(self.samples), -1)
+        places[samples] = np.arange(len(samples))
+        places = places[self.samples.of_rows]
+        rows = np.flatnonzero((self.weights > 0) & (places >= 0))
+        strata, once = self.strata.clip(0), self.row_weights(averaging)
+        held = np.bincount(strata[rows], once[rows])
+        return rows, places[rows], np.bincount(strata, once)[strata[rows]] / held[strata[rows]]
+
+    def standing(self, samples: Array, averaging: float) -> Array:
+        """Return the weight of the rows that each of some samples stands for."""
+        rows, places, shares = self.rows_of(samples, averaging)
+        return np.bincount(places, shares * self.row_weights(averaging)[rows], len(samples))

@@ -16,7 +16,7 @@ _REACH = 5
 
 @dataclass
 class Linear(Standardised):
-    """The inner product of standardised columns.
+    """The inner product of standardised columns, plus 1 for an intercept.
 
     One column alone cannot carry a prediction without limit. The limit widens for a sample in
     which a second column lies far out too.
@@ -26,9 +26,10 @@ class Linear(Standardised):
     bounded = False
 
     extent: Array | None = None
+    intercept: float = 0.0
 
     def _learn_sizes(self, values: Array) -> None:
-        self.deviation = self._deviation(values.var(0))
+        self.deviation, self.intercept = self._deviation(values.var(0)), 1.0
         self.extent = np.abs(values - self.mean).max(0) / self.deviation
 
     def _deviation(self, variances: Array) -> Array:
@@ -51,12 +52,12 @@ class Linear(Standardised):
         others = torch.tensor(held, dtype=torch.float64, device=device)
 
         def compare(vectors: Matrix, out: Tensor) -> None:
-            torch.mm(others.new_tensor(vectors), others[: out.shape[1]].T, out=out)
+            torch.mm(others.new_tensor(vectors), others[: out.shape[1]].T, out=out).add_(self.intercept)
 
         return compare
 
     def diagonal(self, vectors: Matrix) -> Array:
-        return np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64)
+        return np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64) + self.intercept
 
     def credit(self, held: Matrix, ends: Array, similarities: Array, weights: Array, width: int) -> Array:
         return self._placed(weights @ held * (ends[1] - ends[0]), width)

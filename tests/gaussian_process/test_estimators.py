@@ -1,4 +1,4 @@
-"""The kernel head, against brute force and scikit-learn's own kernel methods."""
+"""The kernel estimators, as users and scikit-learn meet them."""
 
 import copy
 import pickle
@@ -6,109 +6,13 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse as sp
-import torch
-from scipy.spatial.distance import cdist
+from heads import CPU, features
 from scipy.special import expit
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge
 from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.utils import estimator_checks as checks
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import sk_perslay as skp
-from sk_perslay.estimators import _ridge
-from sk_perslay.estimators._kernel_fit import even_order
-from sk_perslay.estimators._similarities import Reference, Scaling
-from sk_perslay.training._runtime import fixed_threads
-
-CPU = {"device": "cpu", "random_state": 0}
-
-
-def features(**groups):
-    """Diagrams without channels, with a group of features for each argument."""
-    names = [f"{name}__{column}" for name, part in groups.items() for column in range(part.shape[1])]
-    matrix = np.hstack(list(groups.values()))
-    return skp.Diagrams._from_features(matrix, names)
-
-
-def similarities(model):
-    """The fitted groups' similarities among the support, from their definitions."""
-    found, bounded = [], []
-    for kind, vectors in zip(model._groups_.kinds, model._vectors_):
-        v = (vectors.toarray() if sp.issparse(vectors) else vectors).astype(float)
-        if kind == "overlap":
-            found.append(np.minimum(v[:, None], v).sum(2) / np.maximum(v[:, None], v).sum(2))
-        else:
-            found.append(v @ v.T if kind == "linear" else np.exp(-np.sqrt(cdist(v, v) ** 2 + 1e-4)))
-        bounded += found[-1:] * (kind != "linear")
-    return np.array([*found, np.mean(bounded, 0) ** 2])
-
-
-def test_predictions_and_leave_one_out_are_those_of_kernel_ridge():
-    rng = np.random.default_rng(0)
-    a, counts, z = rng.normal(size=(40, 3)), rng.poisson(2, (40, 6)) + 1.0, rng.normal(size=(40, 2))
-    X, weight = features(a=a, counts=counts, z=z), rng.uniform(0.5, 2, 40)
-    y = np.sin(a[:, 0]) + 0.3 * counts[:, 0] + z[:, 0] + rng.normal(0, 0.3, 40)
-    model = skp.PerslayKernelRegressor(similarities={"counts": "overlap", "z": "linear"}, **CPU)
-    model.fit(X, y, weight)
-    assert model.group_names_ == ("a", "counts", "z", "interactions")
-    assert model.group_weights_.sum() == pytest.approx(1)
-    gram, mean = np.tensordot(model.group_weights_, similarities(model), 1), np.average(y, weights=weight)
-    precision = 1 / (model.penalty_ * weight.mean() / weight + 1e-4)
-
-    def ridge(rows):
-        fitted = KernelRidge(kernel="precomputed").fit(gram[rows][:, rows], y[rows] - mean, precision[rows])
-        return fitted.predict(gram[:, rows]) + mean
-
-    np.testing.assert_allclose(model.predict(X), ridge(np.arange(40)), atol=1e-8)
-    left_out = np.array([ridge(np.arange(40) != row)[row] for row in range(40)])
-    assert model.loo_error_ == pytest.approx(weight @ (left_out - y) ** 2 / (weight @ (y - mean) ** 2))
-
-
-def test_landmarks_give_ridge_on_nystrom_features_and_its_leave_one_out():
-    rng = np.random.default_rng(1)
-    points, y, noise = rng.normal(size=(50, 3)), rng.normal(size=(50, 2)), rng.uniform(0.1, 0.3, 50)
-    points[1], points[20] = points[0], points[2]
-    across = np.exp(-cdist(points, points[:12]))
-
-    def ridge(rows):
-        landmarks = np.flatnonzero(rows[:12])
-        values, vectors = np.linalg.eigh(across[landmarks][:, landmarks] + 1e-4 * np.eye(len(landmarks)))
-        basis = across[:, landmarks] @ vectors / np.sqrt(values)
-        return Ridge(1 + 1e-4, fit_intercept=False).fit(basis[rows], y[rows], 1 / noise[rows]).predict(basis)
-
-    rows = np.arange(50)
-    chunks = [[torch.tensor(part[run]) for part in (across, y, noise, rows)] for run in np.split(rows, 2)]
-    fitted = _ridge.LandmarkRidge(torch.tensor(across[:12]), [chunk[:3] for chunk in chunks])
-    np.testing.assert_allclose(across @ fitted.dual.numpy(), ridge(rows >= 0), atol=1e-4)
-    left_out = [ridge(rows != row)[row] for row in rows]
-    np.testing.assert_allclose(np.vstack([fitted.leave_one_out(*c) for c in chunks]), left_out, atol=1e-4)
-
-
-def test_the_weights_are_those_of_the_process_that_made_y():
-    rng = np.random.default_rng(2)
-    kernels = np.array([np.exp(-(cdist(part, part) ** 2)) for part in rng.normal(size=(3, 300, 2))])
-    true = 0.8 * kernels[0] + 0.2 * kernels[1] + 0.1 * np.eye(300)
-    y = np.linalg.cholesky(true) @ rng.normal(size=(300, 5))
-    weights, penalty = _ridge.learn_weights([(torch.tensor(kernels), torch.tensor(y), torch.ones(300))])
-    np.testing.assert_allclose([*weights, penalty], [0.8, 0.2, 0, 0.1], atol=0.05)
-
-
-def test_overlap_of_signed_and_empty_rows():
-    rows = np.array([[2.0, -1, 0], [1, 3, 0], [0, -4, 0], [0, 0, 0]])
-    vectors = [Scaling.fit("overlap", rows, perslay=False).transform(rows)]
-    expected = [[1, 1 / 6, 1 / 6, 0], [1 / 6, 1, 0, 0], [1 / 6, 0, 1, 0], [0, 0, 0, 1]]
-    np.testing.assert_allclose(Reference(["overlap"], vectors, "cpu").compare(vectors)[0], expected)
-
-
-@pytest.mark.parametrize("n_threads", [1, 3])
-def test_overlap_of_many_rows_on_threads(n_threads):
-    rows = np.random.default_rng(0).poisson(0.5, (100, 30)).astype(float)
-    vectors = [Scaling.fit("overlap", rows, perslay=False).transform(rows)]
-    with fixed_threads(n_threads):
-        found = Reference(["overlap"], [vectors[0][:7]], "cpu").compare(vectors)[0]
-    low, high = (extreme(rows[:, None], rows[:7]).sum(2) for extreme in (np.minimum, np.maximum))
-    np.testing.assert_allclose(found, low / high)
 
 
 def test_the_model_shows_which_group_matters():
@@ -174,13 +78,6 @@ def test_a_rare_class_that_is_all_landmarks_gets_scores_as_new_samples_do():
     assert found[found > 0.5].mean() == pytest.approx(y[4000:][found > 0.5].mean(), abs=0.15)
 
 
-def test_landmarks_draw_evenly_from_the_classes_of_all_targets():
-    strata = np.zeros((100, 2), int)
-    strata[:3, 0], strata[3:5, 1], strata[90:] = 1, 1, -1
-    order = even_order(strata, np.random.default_rng(0))
-    assert sorted(order) == list(range(90)) and set(order[:12]) >= set(range(5))
-
-
 @pytest.mark.parametrize("n_landmarks", [4096, 25], ids=["exact", "landmarks"])
 def test_a_sample_of_weight_zero_plays_no_part(n_landmarks):
     rng = np.random.default_rng(7)
@@ -240,7 +137,7 @@ def test_sparse_features_get_the_overlap_and_predicting_leaves_the_stored_form_a
     X = skp.Diagrams.from_arrays([[[0, 1]]] * 60, features=matrix)
     model = skp.PerslayKernelRegressor(**CPU).fit(X, np.ravel(matrix.sum(1)))
     stored, expected = pickle.dumps(model), model.predict(X)
-    assert model._groups_.kinds == ["overlap"] and pickle.dumps(model) == stored
+    assert model._head.process.similarities[0].name == "overlap" and pickle.dumps(model) == stored
     np.testing.assert_array_equal(pickle.loads(stored).predict(X), expected)
 
 
@@ -261,8 +158,8 @@ class OnRows:
     def fit(self, X, y=None, sample_weight=None):
         return super().fit(self._rows(X, True), y, sample_weight)
 
-    def _outputs(self, X):
-        return super()._outputs(self._rows(X, False))
+    def _parts(self, X):
+        return super()._parts(self._rows(X, False))
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()

@@ -5,6 +5,7 @@ from ._classifier import PerslayClassifier
 from ._kernel import KernelEstimator, PerslayKernelClassifier, PerslayKernelRegressor
 from ._process_answers import IntervalMethods, ProcessEstimator
 from ._regressor import PerslayRegressor
+from ._task import read_groups
 from ._vectorizer import PerslayVectorizer
 
 __all__ = [
@@ -17,4 +18,5 @@ __all__ = [
     "PerslayRegressor",
     "PerslayVectorizer",
     "ProcessEstimator",
+    "read_groups",
 ]

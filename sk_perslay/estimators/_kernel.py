@@ -116,7 +116,7 @@ class KernelEstimator(ProcessEstimator):
             )
             return on_device(plan.run, resolve_device(self.device), self.n_threads, fall_back=fall_back)
 
-        process, support, findings = training.without_outliers(fit)
+        (process, support, findings), outliers = training.without_outliers(fit)
         calibrations = training.calibrations(process, findings, getattr(self, "class_weight", None))
         order = training.rows[support].argsort()
         support, process.of_support = training.rows[support][order], process.of_support[order]
@@ -132,6 +132,8 @@ class KernelEstimator(ProcessEstimator):
         vars(self).update({name: values[0] if task.flat else values for name, values in of_targets.items()})
         if isinstance(task, Classification):
             self.classes_ = task.public_classes
+        else:
+            self.outliers_ = outliers[0] if task.flat else outliers
         if task.names:
             self.target_names_ = task.names
         self.support_, self.group_names_ = support, (*groups.similarities, INTERACTIONS)
@@ -246,6 +248,11 @@ class PerslayKernelRegressor(IntervalMethods, KernelEstimator):
     ----------
     similarities, n_components, n_landmarks, essential, device, n_threads, random_state, verbose
         As in `PerslayKernelClassifier`.
+
+    Attributes
+    ----------
+    outliers_ : ndarray, or a list with one for each target
+        The rows whose targets were left out as gross outliers.
     """
 
     def _read_targets(self, y: Any) -> tuple[Task, Array]:

@@ -76,8 +76,8 @@ class TrainingSet:
         groups = np.arange(len(self.targets)) if self.groups is None else self.groups
         return np.hstack(parts)[: len(self.first)], groups[: len(self.first)]
 
-    def without_outliers(self, fit: Callable[[Array], Result]) -> Result:
-        """Fit with the weights, and again while gross outliers turn up. Those are named in a warning."""
+    def without_outliers(self, fit: Callable[[Array], Result]) -> tuple[Result, list[Array]]:
+        """Fit with the weights, and again while gross outliers turn up. Return their rows too, and warn."""
         weights = self.weights.copy()
         result = fit(weights)
         for _ in range(_REFITS):
@@ -96,7 +96,7 @@ class TrainingSet:
                     "count from 0. Correct such a value, or drop its row if it stands for a missing one.",
                     stacklevel=4,
                 )
-        return result
+        return result, [np.sort(self.rows[dropped]) for dropped in (weights != self.weights).T]
 
     def calibrations(self, process: Process, findings: list[Findings], class_weight: Any) -> list[Any]:
         if not isinstance(self.task, Classification):

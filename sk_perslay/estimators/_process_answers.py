@@ -1,7 +1,7 @@
 """What the estimators on a Gaussian process can say beside a prediction: how sure it is, and why."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,14 +9,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array
 from .._core.checks import check_flag, check_int, check_real
-from .._core.state import Stored
-from ..containers import Diagrams
+from ..containers import Diagrams, Remembering
 from ._answers import RegressorMethods
 from ._head import FittedHead
 
 
-class ProcessEstimator(Stored, BaseEstimator):
+class ProcessEstimator(Remembering, BaseEstimator):
     """An estimator with a `FittedHead`. It is fitted wholly or not at all."""
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     device: Any
     _head_: FittedHead

@@ -23,7 +23,7 @@ _FEW = 2048
 
 @dataclass(eq=False)
 class Job:
-    """Some ``targets`` with the same weights. It is solved on those ``members`` of the support that any knows."""
+    """Targets with the same weights. They are solved on the ``members`` of the support that any knows."""
 
     numbers: list[int]
     targets: list[Target]
@@ -64,7 +64,7 @@ class Job:
     def solve(
         self, gram: Tensor, vectors: Vectors, outputs: Array
     ) -> tuple[Solution, list[LeftOut], list[Array]]:
-        """Return the solution, and each target's left-out predictions and gross outliers. This uses up ``gram``."""
+        """Use up ``gram``. Return the solution, and each target's left-out predictions and outliers."""
         members, learnt, real = self.members, self.learnt, self.targets[0].real
         groups = None if self.samples.groups is None else self.samples.groups[members]
         alone = groups is None or not np.ptp(groups)  # A single group cannot be left out.
@@ -125,7 +125,7 @@ class Job:
     def _with_others(
         self, samples: Array, found: list[Array], vectors: Vectors, dual: Array
     ) -> tuple[Array, list[Array]]:
-        """Add samples beyond the support, each of which barely moves its own score. No neighbours are left out."""
+        """Add samples beyond the support, which barely move their own scores. No neighbours are left out."""
         others = self.support.size + np.flatnonzero(np.isfinite(self.noise[self.support.size :]))[:_FEW]
         if not len(others):
             return samples, found

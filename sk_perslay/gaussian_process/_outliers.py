@@ -56,7 +56,7 @@ def _apart(inverse: Inverse, dual: Array, y: Array, residuals: Array, known: Arr
 
 
 def gross_outliers(target: Target, samples: Array, inverse: Inverse, dual: Tensor, residuals: Array) -> Array:
-    """Return the rows that are outliers among some samples. Of a sample's copies, only those that miss by far."""
+    """Return the rows that are outliers. Of a sample's copies, they are those that miss by far."""
     y, found = target.values[samples, 0], [np.empty(0, int)]
     for place in _apart(inverse, as_array(dual)[:, 0], y, residuals[:, 0], target.known[samples]):
         rows = np.flatnonzero((target.samples.of_rows == samples[place]) & (target.weights > 0))

@@ -1,7 +1,8 @@
 """From graphs, with all that they hold, through diagrams and counts to the kernel head."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -62,13 +63,14 @@ class GraphEstimator(ProcessEstimator):
         return (cast(Diagrams, inputs.transform(table[rows[start:stop]])) for start, stop in runs)
 
     def _parts(self, X: Any) -> Iterator[Diagrams]:
-        table = self._read(X)
-        return self._chunks(self.pipeline_[0], table, np.arange(len(table)))
+        table, inputs = self._read(X), copy(self.pipeline_[0])
+        inputs.n_jobs = self.n_jobs
+        return self._chunks(inputs, table, np.arange(len(table)))
 
     @property
     def _head(self) -> Any:
         check_is_fitted(self)
-        return self.pipeline_[-1]._head
+        return replace(self.pipeline_[-1]._head, n_threads=effective_n_jobs(self.n_jobs))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit a new model. If this fails or is interrupted, the estimator is left unfitted.
@@ -89,7 +91,9 @@ class GraphEstimator(ProcessEstimator):
         table, (name, kind), settings = self._read(X), self._last_step, self.get_params()
         head = kind(n_threads=effective_n_jobs(settings.pop("n_jobs")), **settings)
         training = head.read_training_set(len(table), y, sample_weight, groups)
-        inputs = CovariateUnion(groups_for(table.graphs, self.n_jobs), verbose=bool(self.verbose))
+        inputs = CovariateUnion(
+            groups_for(table.graphs, self.n_jobs), n_jobs=self.n_jobs, verbose=bool(self.verbose)
+        )
         rest = self._chunks(inputs, table, training.rest)
         head.fit_in_parts(training, cast(Diagrams, inputs.fit_transform(table[training.first])), rest)
         self.pipeline_, self._seen_ = Pipeline([("inputs", inputs), (name, head)]), seen_in(table.graphs)
@@ -130,7 +134,8 @@ class GraphClassifier(ClassifierMethods, GraphEstimator):
     device : {"auto", "cpu", "cuda"} or a name such as "cuda:1"
         Where the linear algebra runs. Under "auto" the CPU takes over if a card's memory runs out.
     n_jobs : int, optional
-        Threads, for the diagrams and the linear algebra. Rounding depends on their number.
+        Threads, for the diagrams and the linear algebra. Rounding depends on their number. It can
+        be changed after the fit.
     random_state : int, RandomState or None
         On the CPU the same value gives the same model.
     verbose : bool
@@ -172,6 +177,11 @@ class GraphRegressor(IntervalMethods, GraphEstimator):
     ----------
     n_landmarks, device, n_jobs, random_state, verbose
         As in `GraphClassifier`.
+
+    Attributes
+    ----------
+    outliers_ : ndarray, or a list with one for each target
+        The rows whose targets were left out as gross outliers.
     """
 
     _last_step = ("regressor", PerslayKernelRegressor)

@@ -137,17 +137,6 @@ class Diagrams(Ragged):
     def feature_names(self) -> tuple[str, ...]:
         return spelled_out(self._feature_runs)
 
-    def _feature_blocks(self) -> dict[str, slice]:
-        """Return the columns of each branch of the outermost union, which is named before the first "__"."""
-        blocks: dict[str, slice] = {}
-        stop = 0
-        for run in self._feature_runs:
-            name, count = (run, 1) if isinstance(run, str) else run
-            key = name.partition("__")[0]
-            start, stop = blocks[key].start if key in blocks else stop, stop + count
-            blocks[key] = slice(start, stop)
-        return blocks
-
     def _validate(self) -> None:
         check_offsets("offsets", self.offsets, len(self.points))
         if len(set(self.channels)) != len(self.channels):

@@ -47,6 +47,10 @@ class RootFiltration(GraphStep):
     def _check_params(self) -> list[str]:
         return [check_option("measure", name, _MEASURES) for name in as_list("measure", self.measure)]
 
+    def describe(self) -> str:
+        """Name the output in plain words."""
+        return "how the branches spread from the " + ("centre" if self.measure == "straight" else "root")
+
     def transform(self, X: Any) -> Filtrations:
         """Return the graphs with the distances on their nodes."""
         names, graphs = self._check_params(), self._graphs(X)

@@ -22,6 +22,7 @@ from .estimators import PerslayKernelClassifier as PerslayKernelClassifier
 from .estimators import PerslayKernelRegressor as PerslayKernelRegressor
 from .estimators import PerslayRegressor as PerslayRegressor
 from .estimators import PerslayVectorizer as PerslayVectorizer
+from .features import Handedness as Handedness
 from .features import HeatKernelQuantiles as HeatKernelQuantiles
 from .features import LabelDistances as LabelDistances
 from .features import LabelPairWeights as LabelPairWeights
@@ -29,6 +30,7 @@ from .features import LaplacianSpectrum as LaplacianSpectrum
 from .features import NodeCellCounts as NodeCellCounts
 from .features import PooledAttributes as PooledAttributes
 from .features import ShapeQuantiles as ShapeQuantiles
+from .features import StereoCounts as StereoCounts
 from .features import SurroundingSums as SurroundingSums
 from .features import WeightSpectrum as WeightSpectrum
 from .features import WeisfeilerLemanCounts as WeisfeilerLemanCounts

@@ -6,23 +6,31 @@ from ._features import Matrix, Runs, as_matrix, count_names, dense, spelled_out,
 from ._fields import FIELDS, Field
 from ._filtrations import Filtration, Filtrations, as_filtrations
 from ._forms import is_graph, shape_advice, without_loader
-from ._graph_input import as_graphs
+from ._graph_input import as_graphs, usable_molecules
 from ._graph_step import GraphStep
 from ._graphs import Graph, Graphs, arcs_as_edges
 from ._keys import common_kinds, one_of_each
 from ._ragged import Ragged
-from ._reading import UNRECORDED, Reading, reading_in, reading_of
+from ._reading import Reading, reading_in, reading_of
 from ._seen import Match, Remembering, Seen, kinds_of, match, samples_in, seen_in
 from ._values import NO_VALUE, is_missing, label_text, listed, text_array
 from .readers._assemble import assemble
-from .readers._molecules import ATOM_LABELS, as_molecule, import_rdkit, molecules
 from .readers._points import are_arrays
+from .readers.molecules import (
+    ATOM_LABELS,
+    MoleculeOptions,
+    as_molecule,
+    each_molecule,
+    import_rdkit,
+    molecule_rows,
+    raise_for_rows,
+    standardised,
+)
 
 __all__ = [
     "ATOM_LABELS",
     "FIELDS",
     "NO_VALUE",
-    "UNRECORDED",
     "Diagram",
     "Diagrams",
     "Field",
@@ -33,6 +41,7 @@ __all__ = [
     "Graphs",
     "Match",
     "Matrix",
+    "MoleculeOptions",
     "Ragged",
     "Reading",
     "Remembering",
@@ -51,6 +60,7 @@ __all__ = [
     "common_kinds",
     "count_names",
     "dense",
+    "each_molecule",
     "import_rdkit",
     "is_graph",
     "is_missing",
@@ -58,8 +68,9 @@ __all__ = [
     "label_text",
     "listed",
     "match",
-    "molecules",
+    "molecule_rows",
     "one_of_each",
+    "raise_for_rows",
     "read_columns",
     "reading_in",
     "reading_of",
@@ -68,7 +79,9 @@ __all__ = [
     "shape_advice",
     "spelled_out",
     "stacked",
+    "standardised",
     "storable",
     "text_array",
+    "usable_molecules",
     "without_loader",
 ]

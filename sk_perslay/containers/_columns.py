@@ -50,12 +50,24 @@ def _spelled(labels: Array) -> tuple[Array, list[str]]:
     return labels, kinds
 
 
+def _with_coordinates(graphs: Graphs) -> Graphs:
+    """Return the graphs with their positions among the attributes, as a fixed frame calls for."""
+    if graphs.positions is None:
+        return graphs
+    held = graphs.positions[:, :0] if graphs.node_attributes is None else graphs.node_attributes
+    names = graphs.node_attribute_names or [f"attributes[{j}]" for j in range(held.shape[1])]
+    added = [f"pos[{j}]" for j in range(graphs.positions.shape[1])]
+    values = np.hstack([held, graphs.positions])
+    return graphs._replace(node_attributes=values, node_attribute_names=[*names, *added])
+
+
 def columns_seen(graphs: Graphs, field: str, *, required: bool = False) -> SeenColumns:
     """Describe a field of the training graphs in builtins: its "width", which may be 0, and its "names".
 
     It warns of keys in the source that were not read. If the field is ``required``, its absence is
     an error.
     """
+    graphs = _with_coordinates(graphs) if graphs.fixed_frame and field == "node_attributes" else graphs
     level, values, names = field[:4], getattr(graphs, field), getattr(graphs, names_key(field))
     blocks = _blocks(graphs, field)
     if required and values is None and blocks:  # One-hot columns serve as numbers too.
@@ -74,14 +86,6 @@ def columns_seen(graphs: Graphs, field: str, *, required: bool = False) -> SeenC
         warnings.warn(fact + advice, stacklevel=1)
     kinds = _spelled(values)[1] if width and field.endswith("labels") else None
     return {"width": width, "names": list(names) if names else None, "blocks": blocks, "kinds": kinds}
-
-
-def _with_pos(graphs: Graphs) -> Graphs:
-    """Return the graphs with their positions among the attributes, where formats 1 and 2 kept PyG's pos."""
-    assert graphs.positions is not None
-    held = [] if graphs.node_attributes is None else [graphs.node_attributes]
-    names = [*(graphs.node_attribute_names or ()), *(f"pos[{j}]" for j in range(graphs.positions.shape[1]))]
-    return graphs._replace(node_attributes=np.hstack([*held, graphs.positions]), node_attribute_names=names)
 
 
 def _advice(graphs: Graphs, field: str, seen: SeenColumns) -> str:
@@ -105,10 +109,8 @@ def _advice(graphs: Graphs, field: str, seen: SeenColumns) -> str:
 
 def _select(graphs: Graphs, field: str, seen: SeenColumns) -> Array:
     what, width = field.replace("_", " "), seen["width"]
-    if graphs.positions is not None and "pos[0]" in set(seen["names"] or ()) - set(
-        graphs.node_attribute_names or ()
-    ):
-        graphs = _with_pos(graphs)
+    if "pos[0]" in (seen["names"] or ()):  # Formats 1 and 2 read PyG's pos as if its frame were fixed.
+        graphs = _with_coordinates(graphs)
     values, names = getattr(graphs, field), getattr(graphs, names_key(field))
     own = _blocks(graphs, field)
     if seen["names"] is None:

@@ -70,6 +70,14 @@ def concatenate(parts: Sequence[Any]) -> Fields:
                     f"X[{index}] was read with {setting}={not fields[setting]} and X[0] with "
                     f"{setting}={fields[setting]}. Read all graphs alike."
                 )
+    fields["_molecules"] = parts[0]._molecules
+    fields["_lost_hydrogens"] = any(part._lost_hydrogens for part in parts)
+    for index, part in numbered.items():
+        for option, value in (part._molecules or {}).items():
+            if (fields["_molecules"] or {}).get(option, value) != value:
+                raise ValueError(
+                    f"X[{index}] was read with {option}={value} and X[0] was not. Read all alike."
+                )
     for key in OFFSETS.values():
         if getattr(parts[0], key) is not None:
             fields[key] = to_offsets(np.concatenate([np.diff(getattr(part, key)) for part in parts]))

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from ._fields import Fields
 from ._forms import form, graph_items, without_loader
 from ._graphs import Graph, Graphs
 from ._ragged import Ragged, Sample
 from ._reading import Reading, conformed
 from .readers._matrices import read_matrices
-from .readers._molecules import read_molecules
 from .readers._networkx import read_networkx
 from .readers._pyg import read_pyg
+from .readers.molecules import MoleculeOptions, read_all_molecules, read_molecules
 
 
 def as_graphs(
@@ -23,12 +24,28 @@ def as_graphs(
     ``like`` is `reading_of` the graphs of a fit. Raw input is then read as those were, and `Graphs`
     that were read otherwise are refused.
     """
-    graphs = X if isinstance(X, Graphs) else _convert(without_loader(X), weighted, like or {})
+    graphs = X if isinstance(X, Graphs) else _convert(without_loader(X), weighted, like or {}, n_jobs)
     if like is not None:
         graphs = conformed(graphs, like)
     if weighted and graphs.edge_weights is None and len(graphs.edges):
         raise ValueError(f"This step uses edge weights, and the graphs have none. {_weight_advice(graphs)}")
     return graphs
+
+
+def usable_molecules(
+    items: list[Any], like: Reading | None = None, n_jobs: int | None = None
+) -> tuple[Graphs, dict[int, str]]:
+    """Read SMILES or molecules as `as_graphs` does, but leave out the bad rows, and say why for each."""
+    fields, faults = read_molecules(items, _molecule_options(like or {}), n_jobs)
+    return Graphs._checked(_framed(fields, like or {})), faults
+
+
+def _molecule_options(like: Reading) -> MoleculeOptions:
+    return MoleculeOptions(**like.get("molecules") or {})
+
+
+def _framed(fields: Fields, like: Reading) -> Fields:
+    return fields | {"fixed_frame": like.get("fixed_frame") and fields.get("positions") is not None}
 
 
 def _weight_advice(graphs: Graphs) -> str:
@@ -50,11 +67,13 @@ def _from_items(items: list[Graph]) -> Graphs:
     return parts[0] if len(parts) == 1 else Graphs._concatenate(parts)
 
 
-def _convert(X: Any, weighted: bool, like: Reading) -> Graphs:
+def _convert(X: Any, weighted: bool, like: Reading, n_jobs: int | None) -> Graphs:
     items: list[Any] = [X] if isinstance(X, Ragged) else graph_items(X)
     forms = [form(item) for item in items]
-    if "RDKit molecule" in forms:  # Its reader lists the rows at which RDKit gave None.
-        return Graphs._checked(read_molecules(items))
+    if "RDKit molecule" in forms or (
+        any(isinstance(item, str) for item in items) and set(forms) == {"matrix"}
+    ):
+        return Graphs._checked(_framed(read_all_molecules(items, _molecule_options(like), n_jobs), like))
     for index, item in enumerate(items):
         if isinstance(item, Ragged | Sample) and not isinstance(item, Graph):
             raise TypeError(
@@ -74,4 +93,4 @@ def _convert(X: Any, weighted: bool, like: Reading) -> Graphs:
         fields = read_networkx(items, need_weights=weighted)
     else:
         fields = read_pyg(items, X, refuse_cells=like.get("recorded", True))
-    return Graphs._checked(fields | {"fixed_frame": like.get("fixed_frame") and "positions" in fields})
+    return Graphs._checked(_framed(fields, like))

@@ -9,7 +9,7 @@ from typing import Any, Self
 from .._core.step import Step
 from ._graph_input import as_graphs
 from ._graphs import Graphs
-from ._reading import UNRECORDED, Reading, reading_of
+from ._reading import Reading, inferred_reading, reading_of
 
 _direction_is_read = ContextVar("direction_is_read", default=False)
 
@@ -58,7 +58,7 @@ class GraphStep(Step):
         return graphs
 
     def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
-        return super()._migrated(state, version) | {"_reading": dict(UNRECORDED)}
+        return super()._migrated(state, version) | {"_reading": inferred_reading(state)}
 
     def _dependence(self) -> str | None:
         return None if type(self).fit is GraphStep.fit else super()._dependence()

@@ -14,12 +14,12 @@ from ._fields import EDGE_FIELD_OF, FIELDS, OFFSETS, Field
 from ._forms import graph_items, without_loader
 from ._ragged import Ragged, Sample
 from .readers._matrices import read_matrices
-from .readers._molecules import read_molecules
 from .readers._networkx import read_networkx, write_networkx
 from .readers._points import read_points
 from .readers._pyg import read_pyg
 from .readers._swc import read_swc
 from .readers._tables import read_tables
+from .readers.molecules import ATOM_LABELS, MoleculeOptions, read_all_molecules
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -167,8 +167,21 @@ class Graphs(Ragged):
                 setattr(self, field.names, tuple(names) if names and values is not None else None)
         self.aligned = bool(fields.get("aligned", False))
         self.fixed_frame = bool(fields.get("fixed_frame", False))
+        self._molecules: dict[str, Any] | None = fields.get("_molecules")
+        self._lost_hydrogens = bool(fields.get("_lost_hydrogens"))
         self._unread_keys = tuple(fields.get("_unread_keys", ()))
         self._unread_edge_keys = tuple(fields.get("_unread_edge_keys", ()))
+
+    def _to_state(self) -> dict[str, Any]:
+        # The same molecules are stored alike, whether or not they came with hydrogens.
+        return {key: value for key, value in vars(self).items() if key != "_lost_hydrogens"}
+
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        if tuple(state.get("node_label_names") or ()) != ATOM_LABELS:
+            return state
+        elements, hydrogens = state["node_labels"][:, :2].T
+        as_nodes = 2 * np.count_nonzero(elements == "H") > hydrogens.astype(np.int64).sum()
+        return state | {"_molecules": {"hydrogens": bool(as_nodes)}}
 
     def held_fields(self) -> list[tuple[Field, Array]]:
         """Return each array that these graphs hold, after a record of its name, level and kind."""
@@ -260,10 +273,16 @@ class Graphs(Ragged):
         """Whether the edges have directions, which ``arcs`` gives."""
         return self.arcs is not None
 
+    @property
+    def has_stereo(self) -> bool:
+        """Whether any centre or double bond has its configuration given."""
+        return any(values.any() for field, values in self.held_fields() if field.kind == "parities")
+
     def __repr__(self) -> str:
         sizes = [f"{len(self)} graphs", f"{self.node_offsets[-1]} nodes", f"{len(self.edges)} edges"]
-        data = [field for field, _ in self.held_fields() if field.kind not in ("ids", "ends")]
+        data = [field for field, _ in self.held_fields() if field.kind not in ("ids", "ends", "parities")]
         held = [field.name for field in data if field.level != "arc"]
+        held += ["stereo"] if self.has_stereo else []
         held += [setting for setting in ("directed", "aligned", "fixed_frame") if getattr(self, setting)]
         if unread := [*self._unread_keys, *self._unread_edge_keys]:
             held.append(f"not read: {unread}")
@@ -392,25 +411,59 @@ class Graphs(Ragged):
         return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
 
     @classmethod
-    def from_rdkit(cls, molecules: Any) -> "Graphs":
+    def from_rdkit(
+        cls,
+        molecules: Any,
+        *,
+        hydrogens: bool = False,
+        stereo: bool = True,
+        parent: bool = False,
+        positions: bool = False,
+        fixed_frame: bool = False,
+        n_jobs: int | None = None,
+    ) -> "Graphs":
         """Read RDKit molecules: an atom is a node, in RDKit's order, and a bond an edge.
 
-        An atom's labels are its "element", its number of "hydrogens", its formal "charge", and
-        the flags "ring" and "aromatic". Its attributes are "mass", "gasteiger_charge" (0 where
-        the method has no value), its shares of Crippen's "logp" and "refractivity" and of the
+        Each is first brought to one spelling of its charges, so that ``C[S+](C)[O-]`` is ``CS(C)=O``.
+        Tautomers stay apart. An atom's labels are its "element", its number of "hydrogens", its
+        formal "charge", and the flags "ring" and "aromatic". Its attributes are "mass",
+        "gasteiger_charge", its shares of Crippen's "logp" and "refractivity" and of the
         "polar_surface", and the flags "aromatic", "donor" (N or O with a hydrogen) and "ring".
-        An edge's label is the type of its "bond". Stereochemistry and coordinates are not read.
+        An edge's label is the type of its "bond".
 
         Parameters
         ----------
         molecules : sequence of rdkit.Chem.Mol
             They are left unchanged, and their valences are not checked. Rows without a molecule
             are listed in one `ValueError`.
+        hydrogens : bool
+            True makes every hydrogen a node, and False none, whatever came in.
+        stereo : bool
+            Read the configuration of tetrahedral centres and double bonds, where it is given.
+        parent : bool
+            Keep the largest fragment, and neutralise it. Otherwise salts and protonation states stay.
+        positions : bool
+            Read the coordinates of each molecule's one conformer.
+        fixed_frame : bool
+            As in `from_networkx`, as for poses in one binding site.
+        n_jobs : int, optional
+            Processes, from 1,000 molecules on.
         """
-        return cls._checked(read_molecules(molecules))
+        flags = {"hydrogens": hydrogens, "stereo": stereo, "parent": parent, "positions": positions}
+        options = MoleculeOptions(**{name: check_flag(name, flag) for name, flag in flags.items()})
+        fields = read_all_molecules(molecules, options, n_jobs)
+        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
 
     @classmethod
-    def from_smiles(cls, smiles: Any) -> "Graphs":
+    def from_smiles(
+        cls,
+        smiles: Any,
+        *,
+        hydrogens: bool = False,
+        stereo: bool = True,
+        parent: bool = False,
+        n_jobs: int | None = None,
+    ) -> "Graphs":
         """Read SMILES into the graphs that `from_rdkit` describes. It needs the extra ``chem``.
 
         Parameters
@@ -418,8 +471,10 @@ class Graphs(Ragged):
         smiles : sequence of str
             A list, an array or a column of a data frame. Salts and single atoms are ordinary.
             Rows that are missing or invalid are listed in one `ValueError`.
+        hydrogens, stereo, parent, n_jobs
+            As in `from_rdkit`.
         """
-        return cls._checked(read_molecules(smiles))
+        return cls.from_rdkit(smiles, hydrogens=hydrogens, stereo=stereo, parent=parent, n_jobs=n_jobs)
 
     @classmethod
     def from_edge_table(

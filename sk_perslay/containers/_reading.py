@@ -5,12 +5,10 @@ from typing import Any
 
 from ._graphs import Graphs
 from ._regions import regions_of, with_regions
+from .readers.molecules import ATOM_LABELS
 
 # Builtins only, since fitted steps store it.
 Reading = dict[str, Any]
-
-# Formats 1 and 2 kept no record.
-UNRECORDED: Reading = {"recorded": False, "directed": False, "dimensions": 0, "fixed_frame": False}
 
 
 def reading_of(graphs: Graphs) -> Reading:
@@ -21,6 +19,37 @@ def reading_of(graphs: Graphs) -> Reading:
         "dimensions": 0 if graphs.positions is None else int(graphs.positions.shape[1]),
         "fixed_frame": graphs.fixed_frame,
         "regions": regions_of(graphs),
+        "molecules": graphs._molecules,
+    }
+
+
+def _knew_hydrogens(state: dict[str, Any]) -> bool | None:
+    """Tell from a step's most frequent labels, or from its branches, whether its hydrogens were nodes."""
+    for _, branch in state.get("transformers_", ()):
+        known = ((reading_in(branch) or {}).get("molecules") or {}).get("hydrogens")
+        if known is not None:
+            return known
+    seen, labels = state.get("_columns", {}).get("node_labels"), state.get("labels_")
+    if not isinstance(seen, dict) or seen["names"] != list(ATOM_LABELS) or not isinstance(labels, list):
+        return None
+    # As nodes, hydrogens are no rarer than the atoms that carry any one number of them.
+    signs = (
+        column == 0
+        for column, label in labels
+        if (column, label) == (0, "H") or (column == 1 and label != "0")
+    )
+    return next(signs, None)
+
+
+def inferred_reading(state: dict[str, Any]) -> Reading:
+    """Return the record of a step of formats 1 and 2, which kept none."""
+    molecules = {"hydrogens": _knew_hydrogens(state), "standard": False}
+    return {
+        "recorded": False,
+        "directed": False,
+        "dimensions": 0,
+        "fixed_frame": False,
+        "molecules": molecules,
     }
 
 
@@ -65,9 +94,28 @@ def _check_positions(graphs: Graphs, like: Reading) -> None:
         )
 
 
+def _check_molecules(graphs: Graphs, like: Reading) -> None:
+    now, then = graphs._molecules, like.get("molecules")
+    if now is None or then is None:
+        return
+    for option in ("hydrogens", "stereo", "parent"):
+        if {now.get(option), then.get(option)} == {True, False}:
+            raise ValueError(
+                f"These molecules were read with {option}={now[option]}, and those in fit with "
+                f"{option}={then[option]}. Read them alike, or pass the SMILES or RDKit molecules themselves."
+            )
+    if then["hydrogens"] is None and graphs._lost_hydrogens:
+        warnings.warn(
+            "Reading these molecules removed their hydrogens, and this model is too old to say whether it "
+            "was fitted with them. If it was, read them with hydrogens=True.",
+            stacklevel=1,
+        )
+
+
 def conformed(graphs: Graphs, like: Reading) -> Graphs:
     """Return the graphs in the form of those of a fit, or raise if they were read otherwise."""
     if len(graphs):
         _check_direction(graphs, like)
         _check_positions(graphs, like)
+        _check_molecules(graphs, like)
     return with_regions(graphs, like.get("regions"), "X", "the model")

@@ -5,7 +5,28 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array
-from ..containers import import_rdkit, molecules
+from ..containers import (
+    MoleculeOptions,
+    as_molecule,
+    each_molecule,
+    import_rdkit,
+    molecule_rows,
+    raise_for_rows,
+    standardised,
+)
+
+
+def _scaffold(item: Any) -> str:
+    Chem, molecule = import_rdkit().Chem, as_molecule(item)
+    if not molecule.GetRingInfo().NumRings():
+        return ""
+    core = Chem.MurckoDecompose(standardised(molecule, MoleculeOptions()))
+    for atom in core.GetAtoms():
+        atom.SetAtomMapNum(0)
+    core.ClearComputedProps()
+    core.UpdatePropertyCache(strict=False)
+    Chem.GetSymmSSSR(core)
+    return Chem.MolToSmiles(core, isomericSmiles=False)
 
 
 def scaffold_groups(smiles: Any) -> Array:
@@ -25,5 +46,8 @@ def scaffold_groups(smiles: Any) -> Array:
         The scaffolds as canonical SMILES without stereochemistry, so the results of two calls can be
         compared. All molecules without a ring share the scaffold "".
     """
-    scaffold = import_rdkit().Chem.Scaffolds.MurckoScaffold.MurckoScaffoldSmiles
-    return np.array([scaffold(mol=molecule) for molecule in molecules(smiles)], dtype=object)
+    items = molecule_rows(smiles)
+    faults: dict[int, str] = {}
+    scaffolds = list(each_molecule(_scaffold, items, faults))
+    raise_for_rows(items, faults)
+    return np.array(scaffolds, dtype=object)

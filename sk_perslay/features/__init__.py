@@ -6,10 +6,12 @@ from ._label_pairs import LabelPairWeights
 from ._pooled import PooledAttributes
 from ._shape_quantiles import ShapeQuantiles
 from ._spectral import HeatKernelQuantiles, LaplacianSpectrum, WeightSpectrum
+from ._stereo import Handedness, StereoCounts
 from ._surroundings import SurroundingSums
 from ._weisfeiler_leman import WeisfeilerLemanCounts
 
 __all__ = [
+    "Handedness",
     "HeatKernelQuantiles",
     "LabelDistances",
     "LabelPairWeights",
@@ -17,6 +19,7 @@ __all__ = [
     "NodeCellCounts",
     "PooledAttributes",
     "ShapeQuantiles",
+    "StereoCounts",
     "SurroundingSums",
     "WeightSpectrum",
     "WeisfeilerLemanCounts",

@@ -1,5 +1,6 @@
 """Tables with one column of graphs, and the step that joins their other columns to what the graphs give."""
 
+import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from .._core.arrays import Array
 from .._core.state import public
 from ..compose import ChannelUnion
 from ..containers import (
+    NO_VALUE,
     Diagrams,
     Graphs,
     Reading,
@@ -28,6 +30,25 @@ from ..containers import (
 
 COVARIATES, LINEAR_COVARIATES = "covariates", "linear_covariates"
 _MOST_CATEGORIES = 64
+# Up to this many different numbers that are written as text are codes. So are those with a leading 0.
+_MOST_CODES = 10
+_NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
+_GAP_WORDS = {
+    *NO_VALUE,
+    "unknown",
+    "missing",
+    "na",
+    "n.a.",
+    "nan",
+    "nd",
+    "n.d.",
+    "none",
+    "null",
+    "?",
+    "-",
+    ".",
+}
+_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -36,16 +57,22 @@ class Table:
 
     graphs: Graphs
     columns: dict[str, Array]
+    categorical: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.graphs)
 
     def __getitem__(self, rows: Array) -> "Table":
-        return Table(self.graphs[rows], {name: column[rows] for name, column in self.columns.items()})
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Table(self.graphs[rows], columns, self.categorical)
 
 
 def _texts(values: Any) -> Array:
     return np.array([None if is_missing(value) else label_text(value) or None for value in values], object)
+
+
+def _is_categorical(column: Any) -> bool:
+    return str(column.dtype).lower().startswith(("categor", "enum"))
 
 
 def _read_column(name: str, column: Any) -> Array:
@@ -56,7 +83,7 @@ def _read_column(name: str, column: Any) -> Array:
                 f"Column {name!r} of X holds a {type(value).__name__} in row {row}. A covariate is a "
                 "number or a text. Convert the column, or drop it."
             )
-    if str(column.dtype) == "category" or any(isinstance(value, str) for value in values):
+    if _is_categorical(column) or any(isinstance(value, str) for value in values):
         return _texts(values)
     numbers = np.array([np.nan if is_missing(value) else value for value in values], np.float64)
     for row in np.flatnonzero(np.isinf(numbers)).tolist():
@@ -89,14 +116,61 @@ def read_table(X: Any, like: Reading | None = None, n_jobs: int | None = None) -
             f"a table of edges with Graphs.from_edge_table.{shape_advice(X.shape)}"
         )
     graphs = as_graphs(listed(columns.pop(of_graphs[0])), like=like, n_jobs=n_jobs)
-    return Table(graphs, {name: _read_column(name, column) for name, column in columns.items()})
+    categorical = frozenset(name for name, column in columns.items() if _is_categorical(column))
+    return Table(graphs, {name: _read_column(name, column) for name, column in columns.items()}, categorical)
 
 
-def _learn_column(name: str, column: Array) -> dict[str, Any]:
+def _is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def _holds_numbers(counts: Counter[str]) -> bool:
+    """Whether texts are measurements with a few words among them, and not a few codes."""
+    numbers = [count for text, count in counts.items() if _is_number(text)]
+    gaps = sum(count for text, count in counts.items() if text.casefold() in _GAP_WORDS)
+    varied = len(numbers) > _MOST_CODES or 2 * len(numbers) > sum(numbers)
+    return varied and 2 * sum(numbers) > counts.total() - gaps
+
+
+def _numbers(name: str, column: Array) -> Array:
     if column.dtype != object:
-        gaps = np.isnan(column)
-        return {"median": 0.0 if gaps.all() else float(np.nanmedian(column)), "gaps": bool(gaps.any())}
-    counts = Counter(text for text in column if text is not None)
+        return column
+    words = sorted({text for text in column if text is not None and not _is_number(text)})
+    if strange := [word for word in words if word.casefold() not in _GAP_WORDS]:
+        raise ValueError(
+            f"Column {name!r} of X is read as numbers, and holds {strange[:_SHOWN]}. Write a number, or NaN "
+            "for a gap. If its values are categories, give it the dtype 'category' in fit."
+        )
+    if words:
+        warnings.warn(f"Column {name!r} of X is read as numbers, with gaps for {words}.", stacklevel=1)
+    return np.array([np.nan if text is None or text in words else text for text in column], np.float64)
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _without_variants(counts: Counter[str]) -> Counter[str]:
+    """Count "male", "Male" and "MALE" under the commonest. In symbols such as "Aa" and "AA" case matters."""
+    spellings: dict[str, list[str]] = {}
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        spellings.setdefault(_folded(text), []).append(text)
+    merged: Counter[str] = Counter()
+    for folded, texts in spellings.items():
+        is_word = len(folded) > 2 and all(
+            t in (t.lower(), t.upper(), t.title(), t.capitalize()) for t in texts
+        )
+        for text in texts:
+            merged[texts[0] if is_word else text] += counts[text]
+    return merged
+
+
+def _learn_column(name: str, column: Array, categorical: bool) -> dict[str, Any]:
+    counts = Counter(text for text in column if text is not None) if column.dtype == object else None
+    if counts is None or (not categorical and _holds_numbers(counts)):
+        gaps = np.isnan(numbers := _numbers(name, column))
+        return {"median": 0.0 if gaps.all() else float(np.nanmedian(numbers)), "gaps": bool(gaps.any())}
+    counts = _without_variants(counts)
     kept = {text: count for text, count in counts.most_common(_MOST_CATEGORIES) if count > 1}
     if 2 * sum(kept.values()) < counts.total():
         warnings.warn(
@@ -104,21 +178,32 @@ def _learn_column(name: str, column: Array) -> dict[str, Any]:
             "enough to learn from. If it is an id, drop it. If it holds numbers, convert it.",
             stacklevel=1,
         )
-    return {"categories": sorted(kept)}
+    return {"categories": sorted(kept), "complete": len(kept) == len(counts)}
+
+
+def _categories(name: str, texts: Array, learnt: dict[str, Any]) -> Array:
+    """Spell each text as the category that it is, or else as the only one that it is but for its case."""
+    known, folded = set(learnt["categories"]), Counter(map(_folded, learnt["categories"]))
+    spelling = {_folded(text): text for text in known if folded[_folded(text)] == 1}
+    texts = np.array([t if t is None or t in known else spelling.get(_folded(t), t) for t in texts], object)
+    unknown = [text for text in texts if text is not None and text not in known]
+    # Where fit met rare values too, a few more are no news.
+    if known and len(unknown) > (0 if learnt.get("complete", True) else len(texts) // 2):
+        warnings.warn(
+            f"Column {name!r} of X holds {sorted(set(unknown))[:_SHOWN]}, which count as none of the "
+            f"categories that fit learnt, such as {learnt['categories'][:_SHOWN]}.",
+            stacklevel=1,
+        )
+    return texts
 
 
 def _encode(name: str, column: Array, learnt: dict[str, Any]) -> dict[str, Array]:
     if "categories" in learnt:
-        texts = column if column.dtype == object else _texts(column)
+        texts = _categories(name, column if column.dtype == object else _texts(column), learnt)
         return {f"{name}={category}": texts == category for category in learnt["categories"]}
-    try:
-        numbers = np.array([np.nan if value is None else value for value in column], np.float64)
-    except ValueError as error:
-        raise ValueError(f"Column {name!r} of X held numbers in fit: {error}.") from None
-    gaps = np.isnan(numbers)
-    return {name: np.where(gaps, learnt["median"], numbers)} | (
-        {f"{name} is missing": gaps} if learnt["gaps"] else {}
-    )
+    gaps = np.isnan(numbers := _numbers(name, column))
+    marks = {f"{name} is missing": gaps} if learnt["gaps"] else {}
+    return {name: np.where(gaps, learnt["median"], numbers)} | marks
 
 
 @public
@@ -129,7 +214,8 @@ class CovariateUnion(ChannelUnion):
     features "covariates", and again as "linear_covariates", so that a kernel head can compare
     them in two ways. A missing number becomes the training median, beside a column that marks the
     gap. A text or a pandas category gives a 0/1 column for each of the 64 most frequent values
-    that occur twice in fit; any other value counts as none of them.
+    that occur twice in fit. "Male" counts as "male", and a new value as none of them, with a warning.
+    A column of many different numbers stays numeric if it has words for a gap, such as "unknown".
 
     Parameters
     ----------
@@ -151,7 +237,10 @@ class CovariateUnion(ChannelUnion):
         table = read_table(X, None if fit else self._reading)
         if fit:
             self._reading = reading_of(table.graphs)
-            self.covariates_ = {name: _learn_column(name, column) for name, column in table.columns.items()}
+            self.covariates_ = {
+                name: _learn_column(name, column, name in table.categorical)
+                for name, column in table.columns.items()
+            }
         if table.columns.keys() != self.covariates_.keys():
             raise ValueError(
                 f"X has the covariates {list(table.columns)}, and fit had {list(self.covariates_)}. "

@@ -130,7 +130,7 @@ def with_data(key, *values):
         ([sp.csr_array([[0, 1], [2, 0]])], r"X\[0\] is not symmetric"),
         ([np.full((2, 2), np.nan)], r"X\[0\] holds NaN"),
         ([nx.path_graph(2), None], r"X\[1\] is a NoneType"),
-        (["CCO"], r"X\[0\] is neither"),
+        ([[["a"]]], r"X\[0\] is neither"),
         ([with_data("label", 1, 2), with_data("label", 1)], r"Node 1 of X\[1\] has no 'label'"),
         ([with_data("label", "a", None)], r"Node 1 of X\[0\] has the label None"),
         ([with_data("attributes", [1], [1, 2])], r"Node 1 of X\[0\] has 2 attributes"),

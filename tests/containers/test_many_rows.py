@@ -6,7 +6,7 @@ import scipy.sparse as sp
 import sk_perslay as skp
 from sk_perslay._core.arrays import appended
 from sk_perslay.containers._features import stacked
-from sk_perslay.containers._seen import seen_in
+from sk_perslay.containers._seen import match, seen_in
 
 
 def test_parts_are_appended_in_order():
@@ -22,4 +22,4 @@ def test_sparse_and_dense_features_are_joined_and_recognised():
     np.testing.assert_array_equal(joined.toarray(), np.hstack([counts, dense]))
     assert joined.indices.dtype == np.int32
     diagrams, rows = skp.Diagrams._from_features(joined, [("x", 32)]), [0, 8191, 8192, 19_999]
-    np.testing.assert_array_equal(seen_in(diagrams)["contents"][rows], seen_in(diagrams[rows])["contents"])
+    assert match(diagrams, seen_in(diagrams[rows])).seen[rows].all()

@@ -9,7 +9,7 @@ from helpers import shared_file
 from sklearn.model_selection import GroupKFold
 
 import sk_perslay as skp
-from sk_perslay.containers import as_graphs
+from sk_perslay.containers import MoleculeOptions, as_graphs, standardised
 from sk_perslay.datasets import scaffold_groups
 
 Chem = pytest.importorskip("rdkit.Chem")
@@ -37,7 +37,7 @@ def test_atoms_and_bonds():
 def test_attributes_add_up_to_the_descriptors_of_rdkit():
     for text in ["c1ccccc1O", "CC(=O)NC1CC1", "C[N+](C)(C)CC(=O)O"]:
         molecule = Chem.AddHs(Chem.MolFromSmiles(text))
-        graphs = skp.Graphs.from_rdkit([molecule])
+        graphs = skp.Graphs.from_rdkit([molecule], hydrogens=True)
         assert dict(zip(graphs.node_attribute_names, graphs.node_attributes.sum(0))) == pytest.approx(
             {
                 "mass": Descriptors.MolWt(molecule),
@@ -88,7 +88,7 @@ def test_one_error_lists_all_bad_rows(read, capfd):
     [
         (as_graphs, [None, Chem.MolFromSmiles("C")], "row 0: it is missing"),
         (as_graphs, Chem.MolFromSmiles("C"), "single RDKit molecule"),
-        (as_graphs, ["CCO"], "from_smiles"),
+        (as_graphs, ["cell.swc"], "not valid SMILES"),
         (skp.Graphs.from_smiles, "CCO", "must be a list"),
         (skp.Graphs.from_smiles, pd.DataFrame({"C": ["CCO"]}), "its column"),
     ],
@@ -124,6 +124,16 @@ def test_real_molecules():
     smiles = pd.read_csv(shared_file("data/molecules/tox21.csv.gz"))["smiles"][:400]
     molecules = [Chem.MolFromSmiles(text) for text in smiles]
     graphs = as_graphs(molecules)
-    for graph, molecule in zip(graphs, molecules, strict=True):
-        assert graph.edges.tolist() == np.argwhere(np.triu(Chem.GetAdjacencyMatrix(molecule))).tolist()
+    for graph, given in zip(graphs, molecules, strict=True):
+        molecule = standardised(given, MoleculeOptions())
+        bonds = {
+            (*sorted([b.GetBeginAtomIdx(), b.GetEndAtomIdx()]), str(b.GetBondType()))
+            for b in molecule.GetBonds()
+        }
+        assert set(graph.to_networkx().edges(data="label")) == bonds
+        rules = Descriptors.rdMolDescriptors
+        shares = np.column_stack(
+            [rules._CalcCrippenContribs(molecule), list(rules._CalcTPSAContribs(molecule))]
+        )
+        np.testing.assert_array_equal(graph.node_attributes[:, 2:5], shares)
     assert np.abs(graphs.node_attributes[:, 1]).max() <= 4

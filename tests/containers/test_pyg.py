@@ -66,7 +66,7 @@ def test_batches_and_loaders_give_their_graphs_in_order():
 
 
 def test_a_loader_is_certified_as_its_graphs():
-    items, y = [chain(2 + n % 5) for n in range(40)], np.arange(40) % 5 > 1
+    items, y = [chain(2 + n + 100 * (n % 2)) for n in range(40)], np.arange(40) % 2
     model = make_pipeline(skp.PooledAttributes(), DecisionTreeClassifier())
     loader = DataLoader(items, batch_size=8, shuffle=True)
     search = skp.certified_search(model, {}, random_state=0).fit(loader, y)

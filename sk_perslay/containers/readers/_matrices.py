@@ -22,12 +22,7 @@ def _square(index: int, matrix: Any) -> Any:
                 f"X[{index}] has rows of unequal length. An adjacency matrix is square."
             ) from None
     if matrix.dtype.kind not in "biuf":
-        advice = (
-            " Read SMILES with Graphs.from_smiles." if matrix.dtype.kind == "U" and not matrix.ndim else ""
-        )
-        raise TypeError(
-            f"X[{index}] is neither a networkx graph nor an adjacency matrix of real numbers.{advice}"
-        )
+        raise TypeError(f"X[{index}] is neither a networkx graph nor an adjacency matrix of real numbers.")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"X[{index}] has the shape {matrix.shape}, but an adjacency matrix is square. "

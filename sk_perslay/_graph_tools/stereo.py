@@ -1,0 +1,158 @@
+"""Turn the parities of `Graphs`, which follow the numbering of the atoms, into values that do not."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.arrays import Array
+from .._core.hashing import hash_rows, mix
+from ..containers import Graphs
+from .chunks import Chunk
+from .colours import refine_nodes
+
+# Surroundings are counted to this many bonds. Neighbours that differ only further out are told apart
+# up to _MOST_ROUNDS.
+_ROUNDS, _MOST_ROUNDS = 4, 32
+# How many bonds apart two centres are related, and two that have no handedness alone, as across a ring.
+_NEAR, _FAR = 3, 9
+_LAST = np.uint64(2**64 - 1)
+
+# The atoms that are credited, and a hash for each.
+Codes = tuple[Array, Array]
+
+
+def _order_signs(keys: Array) -> Array:
+    """Return the sign of the permutation that sorts each row, or 0 where two of its entries are equal."""
+    signs = np.ones(len(keys), np.int64)
+    for first, second in combinations(keys.T, 2):
+        signs *= (first < second).astype(np.int64) - (first > second)
+    return signs
+
+
+def _signed(codes: Array, signs: Array) -> Array:
+    return mix(codes + (signs > 0).astype(np.uint64))
+
+
+class Stereo:
+    """The centres and double bonds of a run of molecules.
+
+    A step is one direction of a bond. The steps from an atom are consecutive, by their target's number.
+    """
+
+    def __init__(self, graphs: Graphs, chunk: Chunk) -> None:
+        assert graphs.node_labels is not None and graphs.edge_labels is not None
+        assert graphs.chirality is not None and graphs.cis_trans is not None
+        self.ends, self.n_atoms = chunk.ends(), int(chunk.node_offsets[-1])
+        sources, targets = np.concatenate([self.ends, self.ends[:, ::-1]]).T
+        order = np.lexsort((targets, sources))
+        self.sources, self.targets = sources[order], targets[order]
+        self.reverse = np.argsort(order)[(order + len(self.ends)) % max(len(order), 1)]
+        self.degrees = np.bincount(sources, minlength=self.n_atoms)
+        self.starts = self.degrees.cumsum() - self.degrees
+        self.centres = np.flatnonzero(graphs.chirality[chunk.nodes])
+        self.parities = graphs.chirality[chunk.nodes][self.centres].astype(np.int64)
+        self.cis_trans = graphs.cis_trans[chunk.edges]
+        self._bond_colours = hash_rows(graphs.edge_labels[chunk.edges])
+        self.labels = graphs.node_labels[chunk.nodes]
+        self._colours = [hash_rows(self.labels)]
+
+    def colours(self, radius: int) -> Array:
+        while len(self._colours) <= radius:
+            self._colours.append(np.empty_like(self._colours[0]))
+            refine_nodes(self.ends, self._bond_colours, False, *self._colours[-2:])
+        return self._colours[radius]
+
+    def steps_from(self, atoms: Array) -> Array:
+        """Return four steps for each atom. -1 stands for an implicit hydrogen or a lone pair."""
+        return np.where(np.arange(4) < self.degrees[atoms, None], self.starts[atoms, None] + np.arange(4), -1)
+
+    def _keys(self, steps: Array, radius: int) -> Array:
+        return np.where(steps >= 0, self.colours(radius)[self.targets[steps]], np.uint64(0))
+
+    def _centre_codes(self) -> tuple[list[Codes], Array]:
+        """Return the codes of single centres, and which centres have two neighbours that stay alike."""
+        found, steps, tied = [], self.steps_from(self.centres), np.ones(len(self.centres), bool)
+        for radius in range(_MOST_ROUNDS):
+            if radius >= _ROUNDS and not tied.any():
+                break
+            signs = self.parities * _order_signs(self._keys(steps, radius))
+            kept = (signs != 0) & (tied | (radius < _ROUNDS))
+            atoms = self.centres[kept]
+            found.append((atoms, _signed(self.colours(radius + 1)[atoms], signs[kept])))
+            tied &= signs == 0
+        return found, tied
+
+    def _bond_codes(self) -> Iterator[Codes]:
+        bonds = np.flatnonzero(self.cis_trans)
+        atoms, partners = self.ends[bonds].ravel(), self.ends[bonds, ::-1].ravel()
+        steps = self.steps_from(atoms)
+        back = (steps >= 0) & (self.targets[steps] == partners[:, None])
+        steps = np.take_along_axis(steps, np.argsort(back, axis=1, kind="stable")[:, :2], 1)
+        tied = np.ones(len(atoms), bool)
+        for radius in range(_MOST_ROUNDS):
+            if radius >= _ROUNDS and not tied.any():
+                break
+            sides = _order_signs(self._keys(steps, radius)).reshape(-1, 2)
+            signs = (self.cis_trans[bonds] * sides.prod(1)).repeat(2)
+            kept = (signs != 0) & (tied | (radius < _ROUNDS))
+            own, other = self.colours(radius + 1)[[atoms[kept], partners[kept]],]
+            yield atoms[kept], _signed(mix(own) + other, signs[kept])
+            tied &= signs == 0
+
+    def _seen_along(self) -> tuple[Array, Array]:
+        """Return a sign and a code for each step from a centre: how the other three neighbours turn."""
+        signs, codes = np.zeros(len(self.sources), np.int64), np.zeros(len(self.sources), np.uint64)
+        around = self.steps_from(self.centres)
+        rows, places = np.nonzero(around >= 0)
+        steps = around[rows, places]
+        for radius in reversed(range(_ROUNDS)):  # The smallest radius that tells them apart counts.
+            keys = self._keys(around[rows], radius)
+            keys[np.arange(len(rows)), places] = _LAST
+            found = self.parities[rows] * _order_signs(keys)
+            told = steps[found != 0]
+            signs[told] = found[found != 0]
+            codes[told] = (
+                mix(self.colours(radius + 1)[self.sources[told]]) + self.colours(radius)[self.targets[told]]
+            )
+        return signs, codes
+
+    def _pair_codes(self, tied: Array) -> Iterator[Codes]:
+        """Yield whether two centres turn alike as seen along a walk between them."""
+        signs, codes = self._seen_along()
+        reach = np.zeros(self.n_atoms, np.int64)
+        reach[self.centres] = np.where(tied, _FAR, _NEAR)
+        first = last = np.flatnonzero(signs)
+        for length in range(1, _FAR + 1):
+            back = self.reverse[last]
+            met = (signs[back] != 0) & (self.targets[last] != self.sources[first])
+            start, end = first[met], back[met]
+            yield (
+                self.sources[start],
+                _signed(mix(codes[start] + np.uint64(length)) + codes[end], signs[start] * signs[end]),
+            )
+            going = reach[self.sources[first]] > length
+            first, back = first[going], back[going]
+            onward = self.steps_from(self.sources[back])
+            rows, places = np.nonzero(
+                (onward >= 0) & (onward != back[:, None]) & (self.degrees[self.sources[back], None] <= 4)
+            )
+            first, last = first[rows], onward[rows, places]
+
+    def codes(self) -> Codes:
+        """Hash each centre, double bond and pair of centres with its surroundings and its sense."""
+        single, tied = self._centre_codes()
+        atoms, codes = zip(*single, *self._bond_codes(), *self._pair_codes(tied))
+        return np.concatenate(atoms), np.concatenate(codes)
+
+    def shells(self, values: Array, depth: int) -> Iterator[Array]:
+        """Yield the sums of the atoms' values at 1, 2, ... bonds down each of each centre's four branches."""
+        around, along = self.steps_from(self.centres), values[self.targets]
+        leaving = sp.csr_array(
+            (np.ones(len(along), values.dtype), (self.sources, np.arange(len(along)))),
+            (self.n_atoms, len(along)),
+        )
+        for _ in range(depth):
+            yield along[around] * (around >= 0)[..., None]
+            along = (leaving @ along)[self.targets] - along[self.reverse]

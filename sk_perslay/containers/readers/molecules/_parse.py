@@ -1,0 +1,113 @@
+"""From one row of the user's input to a molecule of our own, or to the reason why there is none."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from ..._ragged import as_samples
+from ..._values import is_missing, listed
+
+T = TypeVar("T")
+_LISTED = 20
+
+
+class MoleculeOptions(NamedTuple):
+    """The arguments of `Graphs.from_rdkit`.
+
+    A model of formats 1 and 2 learnt from molecules as they were written. It reads without ``standard``,
+    and with ``hydrogens=None``, which leaves them alone, unless its state shows what it was fitted on.
+    """
+
+    hydrogens: bool | None = False
+    stereo: bool = True
+    parent: bool = False
+    positions: bool = False
+    standard: bool = True
+
+
+@functools.cache
+def import_rdkit() -> Any:
+    try:
+        import rdkit.Chem.MolStandardize.rdMolStandardize
+        import rdkit.Chem.rdMolDescriptors
+        import rdkit.Chem.rdPartialCharges
+    except ImportError as error:
+        raise ImportError("Reading molecules needs RDKit: pip install 'sk_perslay[chem]'.") from error
+    return rdkit
+
+
+@functools.cache
+def _parser_options() -> Any:
+    options = import_rdkit().Chem.SmilesParserParams()
+    options.parseName = options.sanitize = options.removeHs = False
+    return options
+
+
+def may_have_stereo(item: Any) -> bool:
+    return not isinstance(item, str) or any(mark in item for mark in "@/\\|")
+
+
+def _from_smiles(text: str) -> Any:
+    Chem = import_rdkit().Chem
+    if not text:
+        raise ValueError("it is empty")
+    # RDKit would read up to a line break or a foreign letter, and pass over the rest.
+    molecule = Chem.MolFromSmiles(text, _parser_options()) if text.isascii() and text.isprintable() else None
+    if molecule is None:
+        space = ", since it has a space. Cut off any name, as text.split()[0] does"
+        raise ValueError("it is not valid SMILES" + (space if len(text.split()) > 1 else ""))
+    Chem.SanitizeMol(molecule)
+    if may_have_stereo(text):
+        Chem.AssignStereochemistry(molecule, cleanIt=True)
+    return molecule
+
+
+def _copied(item: Any) -> Any:
+    Chem = import_rdkit().Chem
+    molecule, steps = Chem.Mol(item), Chem.SanitizeFlags
+    # Whoever built a molecule with an unusual valence has accepted it.
+    Chem.SanitizeMol(molecule, steps.SANITIZE_ALL ^ steps.SANITIZE_PROPERTIES)
+    if not item.HasProp("_StereochemDone"):
+        Chem.AssignStereochemistry(molecule)
+    return molecule
+
+
+def as_molecule(item: Any) -> Any:
+    """Return a sanitised molecule of our own, from SMILES or a molecule. A ValueError gives the cause."""
+    rdkit = import_rdkit()
+    if not isinstance(item, str | rdkit.Chem.Mol):
+        raise ValueError("it is missing" if is_missing(item) else "it is neither SMILES nor a molecule")
+    with rdkit.rdBase.BlockLogs():
+        molecule = _from_smiles(item.strip()) if isinstance(item, str) else _copied(item)
+    if not molecule.GetNumAtoms():
+        raise ValueError("it has no atoms")
+    return molecule
+
+
+def molecule_rows(X: Any) -> list[Any]:
+    if hasattr(X, "columns"):
+        raise TypeError("X is a table. Pass its column of SMILES or molecules.")
+    return as_samples(listed(X), "SMILES string or molecule")
+
+
+def each_molecule(function: Callable[[Any], T], items: Iterable[Any], faults: dict[int, str]) -> Iterator[T]:
+    """Yield ``function(item)`` for each row for which that works, and note the others in ``faults``."""
+    with import_rdkit().rdBase.BlockLogs():
+        for row, item in enumerate(items):
+            try:
+                yield function(item)
+            except (ValueError, RuntimeError) as error:  # RDKit raises the second where an invariant fails.
+                faults[row] = " ".join(str(error).split())
+
+
+def raise_for_rows(items: list[Any], faults: dict[int, str]) -> None:
+    """List the rows without a molecule in one error, if there are any."""
+    if not faults:
+        return
+    lines = [f"{len(faults)} row(s), counted from 0, hold no molecule. Correct or drop them."]
+    for row in list(faults)[:_LISTED]:
+        shown = f" ({items[row][:60]!r})" if isinstance(items[row], str) else ""
+        lines.append(f"row {row}{shown}: {faults[row]}")
+    if len(faults) > _LISTED:
+        lines.append(f"and the rows {list(faults)[_LISTED:]}")
+    raise ValueError("\n  ".join(lines))

@@ -1,0 +1,202 @@
+"""Put molecules into the arrays of `Graphs`, in batches that processes can share."""
+
+from itertools import chain, combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from ...._core.arrays import Array, owners, to_offsets
+from ..._fields import Fields
+from .._assemble import assemble
+from ._atoms import ATOM_ATTRIBUTES, ATOM_LABELS, atom_columns, atom_shares
+from ._parse import (
+    MoleculeOptions,
+    as_molecule,
+    each_molecule,
+    import_rdkit,
+    may_have_stereo,
+    molecule_rows,
+    raise_for_rows,
+)
+from ._standard import standardised
+
+_BATCH = 250
+# Fewer molecules are read before a process has started.
+_LEAST_TO_SHARE = 1000
+# RDKit's bond types by twice their order: single, aromatic, double and triple.
+_TYPE_OF_ORDER = np.array([0, 0, 1, 12, 2, 0, 3, 0])
+_LARGEST_MATRIX = 400
+
+
+class _Molecule(NamedTuple):
+    molecule: Any
+    columns: list[list[Any]]
+    bonds: Array  # Rows of two atoms and a type.
+    chirality: dict[int, int]
+    cis_trans: dict[tuple[int, int], int]
+    positions: Array | None
+    lost_hydrogens: bool
+
+
+def _bonds(molecule: Any) -> Array:
+    """Return the bonds. Asking for each costs five times as much as the matrix, which most molecules fit."""
+    if molecule.GetNumAtoms() <= _LARGEST_MATRIX:
+        orders = import_rdkit().Chem.GetAdjacencyMatrix(molecule, useBO=True, force=True)
+        first, second = np.nonzero(orders)
+        types = _TYPE_OF_ORDER.take((2 * orders[first, second]).astype(np.intp), mode="clip")
+        if np.count_nonzero(types) == 2 * molecule.GetNumBonds():
+            return np.array([first, second, types]).T[first < second]
+    rows = [
+        (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), bond.GetBondType()) for bond in molecule.GetBonds()
+    ]
+    return np.array(rows, dtype=np.int64).reshape(-1, 3)
+
+
+def _neighbours(atom: Any) -> list[int]:
+    """In the order of the atom's bonds, to which RDKit's chiral tag refers."""
+    return [other.GetIdx() for other in atom.GetNeighbors()]
+
+
+def _chirality(atoms: list[Any]) -> dict[int, int]:
+    Chem = import_rdkit().Chem
+    signs = {Chem.ChiralType.CHI_TETRAHEDRAL_CCW: 1, Chem.ChiralType.CHI_TETRAHEDRAL_CW: -1}
+    found = {}
+    for index, tag in enumerate(map(Chem.Atom.GetChiralTag, atoms)):
+        if tag in signs and len(around := _neighbours(atoms[index])) in (3, 4):
+            found[index] = signs[tag] * (-1) ** sum(a > b for a, b in combinations(around, 2))
+    return found
+
+
+def _cis_trans(molecule: Any, atoms: list[Any], bonds: Array) -> dict[tuple[int, int], int]:
+    kinds = import_rdkit().Chem.BondStereo
+    signs = {kinds.STEREOZ: 1, kinds.STEREOCIS: 1, kinds.STEREOE: -1, kinds.STEREOTRANS: -1}
+    found = {}
+    for first, second, kind in bonds.tolist():
+        if (
+            kind != 2
+            or (sign := signs.get((bond := molecule.GetBondBetweenAtoms(first, second)).GetStereo())) is None
+        ):
+            continue
+        if len(references := set(bond.GetStereoAtoms())) == 2:
+            for end, other in ((first, second), (second, first)):
+                sign *= 1 if min(set(_neighbours(atoms[end])) - {other}) in references else -1
+            found[first, second] = sign
+    return found
+
+
+def _positions(molecule: Any) -> Array:
+    if not molecule.GetNumConformers():
+        raise ValueError(
+            "it has no conformer. Make one with rdDistGeom.EmbedMolecule, or pass positions=False"
+        )
+    if molecule.GetNumConformers() > 1:
+        raise ValueError(
+            "it has several conformers. Pass one to a row, as Chem.Mol(molecule, confId=0) gives"
+        )
+    if not molecule.GetConformer().Is3D() and molecule.GetNumHeavyAtoms() > 3:
+        raise ValueError("its conformer is a 2D drawing. Make a 3D one, or call Set3D(True) if it is flat")
+    return molecule.GetConformer().GetPositions()
+
+
+def _read_one(item: Any, options: MoleculeOptions) -> _Molecule:
+    given, stereo = as_molecule(item), options.stereo and may_have_stereo(item)
+    molecule = standardised(given, options)
+    atoms, bonds = list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))), _bonds(molecule)
+    return _Molecule(
+        molecule,
+        atom_columns(molecule, atoms, options.standard),
+        bonds,
+        _chirality(atoms) if stereo else {},
+        _cis_trans(molecule, atoms, bonds) if stereo else {},
+        _positions(molecule) if options.positions else None,
+        given.GetNumAtoms() - given.GetNumHeavyAtoms() > molecule.GetNumAtoms() - molecule.GetNumHeavyAtoms(),
+    )
+
+
+def _read_batch(items: list[Any], options: MoleculeOptions) -> tuple[dict[str, Array], dict[int, str]]:
+    """Return arrays that only need to be joined to those of the other batches, and the rows left out."""
+    faults: dict[int, str] = {}
+    read = list(each_molecule(lambda item: _read_one(item, options), items, faults))
+    n_atoms, n_bonds = [len(one.columns[0]) for one in read], [len(one.bonds) for one in read]
+    offsets, bonds = (
+        to_offsets(n_atoms),
+        np.concatenate([np.empty((0, 3), np.int64), *(one.bonds for one in read)]),
+    )
+    columns = np.array(
+        [list(chain.from_iterable(one.columns[j] for one in read)) for j in range(7)], np.float64
+    )
+    ends = bonds[:, :2] + np.repeat(offsets[:-1], n_bonds)[:, None]
+    shares = atom_shares([one.molecule for one in read], offsets, columns[:5], ends, bonds[:, 2])
+    chirality, cis_trans = np.zeros(offsets[-1], np.int8), np.zeros(len(bonds), np.int8)
+    for one, first_atom, first_bond in zip(read, offsets, to_offsets(n_bonds)):
+        for atom, sign in one.chirality.items():
+            chirality[first_atom + atom] = sign
+        for pair, sign in one.cis_trans.items():
+            cis_trans[first_bond + (one.bonds[:, :2] == pair).all(1).argmax()] = sign
+    arrays = {
+        "n_atoms": np.array(n_atoms, np.int64),
+        "n_bonds": np.array(n_bonds, np.int64),
+        "labels": columns[:5].T.astype(np.int64),
+        "numbers": np.column_stack([columns[5], columns[6], shares]),
+        "bonds": bonds,
+        "chirality": chirality,
+        "cis_trans": cis_trans,
+        "positions": np.concatenate(
+            [np.empty((0, 3)), *(one.positions for one in read if options.positions)]
+        ),
+        "lost_hydrogens": np.array([one.lost_hydrogens for one in read], bool),
+    }
+    return arrays, faults
+
+
+def _spelled(codes: Array, spell: Any) -> Array:
+    lowest = codes.min(initial=0)
+    present = np.bincount(codes - lowest) > 0
+    texts = np.array([str(spell(int(code + lowest))) for code in np.flatnonzero(present)], dtype=str)
+    return texts[(present.cumsum() - 1)[codes - lowest]]
+
+
+def read_molecules(
+    items: list[Any], options: MoleculeOptions, n_jobs: int | None = None
+) -> tuple[Fields, dict[int, str]]:
+    """Return the fields of `Graphs` for the rows that hold a molecule, and why each other row does not."""
+    Chem = import_rdkit().Chem
+    starts = range(0, len(items) or 1, _BATCH)
+    # RDKit holds the GIL, so only processes help. On the way to one, coordinates would be rounded.
+    shared = len(items) >= _LEAST_TO_SHARE and not options.positions and effective_n_jobs(n_jobs) > 1
+    tasks = (delayed(_read_batch)(items[start : start + _BATCH], options) for start in starts)
+    batches = Parallel(n_jobs=n_jobs if shared else 1, batch_size=1)(tasks)
+    faults = {start + row: cause for start, (_, own) in zip(starts, batches) for row, cause in own.items()}
+    joined = {key: np.concatenate([arrays[key] for arrays, _ in batches]) for key in batches[0][0]}
+
+    element, hydrogens, charge, ring, aromatic = joined["labels"].T
+    labels = [_spelled(element, Chem.GetPeriodicTable().GetElementSymbol)]
+    labels += [_spelled(column, int) for column in (hydrogens, charge, ring, aromatic)]
+    numbers = np.nan_to_num(joined["numbers"], posinf=0.0, neginf=0.0)
+    donor = np.isin(element, (7, 8)) & (hydrogens > 0)
+    fields = assemble(
+        joined["n_atoms"],
+        owners(to_offsets(joined["n_bonds"])),
+        joined["bonds"][:, :2],
+        node_labels=np.column_stack(labels),
+        node_label_names=ATOM_LABELS,
+        node_attributes=np.column_stack([numbers, aromatic, donor, ring]),
+        node_attribute_names=ATOM_ATTRIBUTES,
+        edge_labels=_spelled(joined["bonds"][:, 2], Chem.BondType.values.get)[:, None],
+        edge_label_names=("bond",),
+        chirality=joined["chirality"] if options.stereo else None,
+        cis_trans=joined["cis_trans"] if options.stereo else None,
+        positions=joined["positions"] if options.positions else None,
+        _molecules=options._asdict(),
+        _lost_hydrogens=joined["lost_hydrogens"].any(),
+    )
+    return fields, faults
+
+
+def read_all_molecules(X: Any, options: MoleculeOptions, n_jobs: int | None) -> Fields:
+    """As `read_molecules`, but rows without a molecule are an error."""
+    items = molecule_rows(X)
+    fields, faults = read_molecules(items, options, n_jobs)
+    raise_for_rows(items, faults)
+    return fields

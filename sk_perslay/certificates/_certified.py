@@ -17,8 +17,7 @@ from .._core.recipe import recipe_of
 from .._core.state import public
 from ..bounds import Bound
 from ..containers import Remembering, is_graph, match, samples_in, seen_in, without_loader
-from ..estimators._labels import read_labels
-from ..estimators._task import _has_several_targets, read_sample_weight
+from ..estimators import has_several_targets, read_groups, read_labels, read_sample_weight
 from ._fingerprint import fingerprint
 from ._holdings import holding_faults
 from ._holdout import Holdout, Question
@@ -27,7 +26,7 @@ from ._older_formats import converted
 from ._pac_bayes import PacBayes
 from ._repeats import NOT_COMPARED, Repeats, shared_id_faults
 from ._routing import fit_arguments, kernel_columns, renumbering, take, takes_kernel
-from ._target import Answers, classes_among, read_groups, read_labels_of
+from ._target import Answers, classes_among, read_labels_of
 
 PASS_GROUPS = (
     "Pass groups that hold the related graphs together, such as X.ids. If ids repeat only because "
@@ -234,7 +233,7 @@ class CertifiedClassifier(Remembering, MetaEstimatorMixin, ClassifierMixin, Base
 
     def _read_labels(self, y: Any) -> tuple[Any, Array]:
         """Return y, and the classes of the target to certify."""
-        if y is not None and _has_several_targets(y):
+        if y is not None and has_several_targets(y):
             return y, classes_among(read_labels_of(y, self.target)[1])
         if self.target is not None:
             raise ValueError(f"target={self.target!r}, but y has only one. Leave it out.")

@@ -9,12 +9,13 @@ from .._core.checks import check_int, check_option, check_real
 from .._core.objects import find
 from ..bounds import Bound
 from ..containers import match
+from ..estimators import read_groups
 from ._audit import splits_by_groups
 from ._certified import PASS_GROUPS, CertifiedClassifier
 from ._holdout import Holdout, Question
 from ._metrics import METRICS, REGRESSION_METRICS, read_positive
 from ._repeats import Repeats, shared_id_faults
-from ._target import Answers, classes_among, read_groups
+from ._target import Answers, classes_among
 
 
 def _knows_of_groups(part: Any) -> bool:
@@ -29,7 +30,7 @@ def _read_metric(model: Any, metric: str, pos_label: Any, tolerance: Any, level:
     if not hasattr(model, "predict"):
         raise TypeError(f"A certificate needs a model with predict; got {name}.")
     regresses = tagged and is_regressor(model)
-    if metric == "accuracy" and regresses:
+    if metric == "accuracy" and (regresses or tolerance is not None):
         metric = "within"
     of_numbers = check_option("metric", metric, METRICS + REGRESSION_METRICS) in REGRESSION_METRICS
     if of_numbers and tagged and is_classifier(model):

@@ -7,9 +7,7 @@ import numpy as np
 
 from .._core.arrays import Array
 from ..bounds import Bound, Network, margin_loss, rigorous, theorem1
-from ..estimators import PerslayClassifier
-from ..estimators._embedding import has_placed_centers
-from ..estimators._record import FittedNetwork
+from ..estimators import FittedNetwork, PerslayClassifier, has_placed_centers
 from ..nn._stock import is_altered
 from ._repeats import STORED_EARLIER, despite_repeats, shared_id_faults
 

@@ -1,8 +1,7 @@
-"""Read the labels and groups of held-out graphs, and a model's answers for one of its targets."""
+"""Read the labels of held-out graphs, and a model's answers for one of its targets."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,49 +9,22 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._core.arrays import Array
-from ..estimators._task import _known_values
+from ..estimators import known_values, target_position
 from ._audit import apply_steps, unwrap
 from ._metrics import Tally
 from ._repeats import Repeats
-
-
-def read_groups(groups: Any, n_samples: int) -> Array | None:
-    """Number the groups in the order in which they first appear."""
-    if groups is None:
-        return None
-    if (shape := np.shape(groups)) not in ((n_samples,), (n_samples, 1)):
-        raise ValueError(
-            f"groups needs one number or name for each of {n_samples} samples; got the shape {shape}."
-        )
-    ((known, names),) = _known_values(groups)
-    if not known.all():
-        raise ValueError(
-            f"groups[{known.argmin()}] is missing. Give a graph that stands alone a group of its own."
-        )
-    numbers: dict[Any, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names.tolist()])
 
 
 def column_names(y: Any) -> list[str]:
     return list(map(str, getattr(y, "columns", ())))
 
 
-def _place(target: Any, names: list[str], n_targets: int, owner: str) -> int:
-    if isinstance(target, str) and target in names:
-        return names.index(target)
-    if isinstance(target, Integral) and not isinstance(target, bool) and 0 <= int(target) < n_targets:
-        return int(target)
-    choices = f"a position from 0 to {n_targets - 1}" + (f" or one of {names}" if names else "")
-    raise ValueError(
-        f"{owner} has {n_targets} targets, and a certificate is about one. Pass as target {choices}; "
-        f"got {target!r}."
-    )
-
-
 def read_labels_of(y: Any, target: Any) -> tuple[Array, Array]:
     """Return the mask of the samples whose target is known, and their labels."""
-    columns = _known_values(y)
-    known, labels = columns[_place(target, column_names(y), len(columns), "y") if len(columns) > 1 else 0]
+    columns = known_values(y)
+    known, labels = columns[
+        target_position(target, len(columns), column_names(y), "y") if len(columns) > 1 else 0
+    ]
     if not known.any():
         raise ValueError("No held-out graph has a known label. Use more graphs.")
     return known, labels
@@ -87,7 +59,7 @@ class Answers:
     def collect(cls, model: Any, X: Any, y: Any, target: Any) -> "Answers":
         predictions = np.asarray(model.predict(X))
         predictions = predictions.reshape(len(predictions), -1)
-        n_targets, n_given = predictions.shape[1], len(_known_values(y))
+        n_targets, n_given = predictions.shape[1], len(known_values(y))
         if n_targets == 1:
             if target is not None and n_given == 1:
                 raise ValueError(f"target={target!r}, but the model and y have only one. Leave it out.")
@@ -96,7 +68,7 @@ class Answers:
         names = list(getattr(final, "target_names_", ()))
         if not names and n_given == n_targets:
             names = column_names(y)
-        column = _place(target, names, n_targets, "The model")
+        column = target_position(target, n_targets, names)
         name = names[column] if names else column
         if n_given not in (1, n_targets) and not (names and column_names(y)):
             raise ValueError(f"y has {n_given} columns, and the model {n_targets} targets. Pass all, or one.")

@@ -169,6 +169,10 @@ class PerslayEstimator(EmbeddingEstimator):
             self.checkpoint_dir, check_int("checkpoint_every", self.checkpoint_every), identity
         )
 
+    @property
+    def _task(self) -> Any:
+        return self._record_.task
+
     def _samples(self, X: Any) -> Diagrams:
         return self._record_.input_map.read(X)
 

@@ -1,23 +1,22 @@
 """The classifier."""
 
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
-from sklearn.utils.metaestimators import available_if
 
 from .._core.arrays import Array
 from .._core.checks import check_option, check_real
 from .._core.state import public
 from ..training import LOSSES
+from ._answers import ClassifierMethods
 from ._base import PerslayEstimator
 from ._task import Classification
 
 
 @public
 @dataclass(kw_only=True, eq=False, repr=False)
-class PerslayClassifier(ClassifierMixin, PerslayEstimator):
+class PerslayClassifier(ClassifierMethods, PerslayEstimator):
     """Classify persistence diagrams with a PersLay layer and a multilayer perceptron.
 
     Each channel becomes ``pooling({weight(p) * transform(p)})`` over its points p. The channels
@@ -159,10 +158,6 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
     def _weights(self, task: Classification, targets: Array, sample_weight: Array) -> Array:
         return task.weights(targets, sample_weight, self.class_weight)
 
-    @property
-    def _task(self) -> Classification:
-        return cast(Classification, self._record_.task)
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train a new network or, with ``warm_start``, the present one for ``max_epochs`` more.
 
@@ -205,30 +200,3 @@ class PerslayClassifier(ClassifierMixin, PerslayEstimator):
         self._fit(X, y, sample_weight, partial=True, classes=classes)
         self.classes_ = self._task.public_classes
         return self
-
-    @available_if(lambda self: not isinstance(getattr(self, "classes_", None), list))
-    def decision_function(self, X: Any) -> Array:
-        """Return the logits; for two classes, the second minus the first. For one target only."""
-        logits = self._outputs(X)
-        return self._task.decisions(logits)
-
-    def predict_proba(self, X: Any) -> Any:
-        """Return the softmax of the logits, with one column per class. Several targets give a list."""
-        logits = self._outputs(X)
-        return self._task.probabilities(logits)
-
-    def predict(self, X: Any) -> Array:
-        """Return the class with the largest logit, for each target."""
-        logits = self._outputs(X)
-        return self._task.predictions(logits)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy. With several targets, a sample is right if all its known targets are."""
-        if getattr(self, "_record_", None) is None or self._task.flat:
-            return super().score(X, y, sample_weight)
-        return self._task.score(self.predict(X), y, sample_weight)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags

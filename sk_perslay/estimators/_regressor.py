@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sklearn.base import RegressorMixin
-
 from .._core.arrays import Array
 from .._core.state import public
+from ._answers import RegressorMethods
 from ._base import PerslayEstimator
 from ._task import Regression
 
 
 @public
 @dataclass(kw_only=True, eq=False, repr=False)
-class PerslayRegressor(RegressorMixin, PerslayEstimator):
+class PerslayRegressor(RegressorMethods, PerslayEstimator):
     """Predict real targets from persistence diagrams, by least squares.
 
     The network and its arguments are those of `PerslayClassifier`, without the ones that concern
@@ -53,13 +52,3 @@ class PerslayRegressor(RegressorMixin, PerslayEstimator):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one epoch on these samples. The first call settles the scaling, that of y too."""
         return self._fit(X, y, sample_weight, partial=True)
-
-    def predict(self, X: Any) -> Array:
-        """Return the predictions, shaped as the targets were."""
-        outputs = self._outputs(X)
-        return self._record_.task.predictions(outputs)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return R². With several targets it is their mean, each on the samples where it is known."""
-        predictions = self.predict(X)
-        return self._record_.task.score(predictions, y, sample_weight)

@@ -5,6 +5,7 @@ value NaN.
 """
 
 from dataclasses import asdict, dataclass
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, valid
 
 from .._core.arrays import Array
 from .._core.checks import check_option, check_real
-from ..training._losses import LOSSES
+from ..training import LOSSES
 from ._labels import check_spelling, read_labels
 from ._settings import Settings, construct
 
@@ -42,7 +43,7 @@ def read_groups(groups: Any, n_samples: int) -> Array | None:
         raise ValueError(
             f"groups needs one number or name for each of {n_samples} samples; got the shape {shape}."
         )
-    ((known, names),) = _known_values(groups)
+    ((known, names),) = known_values(groups)
     if not known.all():
         raise ValueError(
             f"groups[{known.argmin()}] is missing. Give a graph that stands alone a group of its own."
@@ -51,13 +52,29 @@ def read_groups(groups: Any, n_samples: int) -> Array | None:
     return np.array([numbers.setdefault(name, len(numbers)) for name in names.tolist()])
 
 
-def _has_several_targets(y: Any) -> bool:
+def target_position(target: Any, count: int, names: Any, owner: str = "The model") -> int:
+    """Return the position of one of ``count`` targets, which is given by that or by its name."""
+    names = [] if names is None else list(names)
+    if target is None and count == 1:
+        return 0
+    if isinstance(target, str) and target in names:
+        return names.index(target)
+    if isinstance(target, Integral) and not isinstance(target, bool) and 0 <= int(target) < count:
+        return int(target)
+    choices = f"a position from 0 to {count - 1}" + (f" or one of {names}" if names else "")
+    raise ValueError(
+        f"{owner} has {count} target{'s' * (count != 1)}, and this is about one. Pass as target {choices}; "
+        f"got {target!r}."
+    )
+
+
+def has_several_targets(y: Any) -> bool:
     shape = y.shape if hasattr(y, "shape") else np.asarray(y, dtype=object).shape
     return len(shape) == 2 and shape[1] > 1
 
 
 def _column_names(y: Any) -> tuple[str, ...]:
-    return tuple(map(str, getattr(y, "columns", ()))) if _has_several_targets(y) else ()
+    return tuple(map(str, getattr(y, "columns", ()))) if has_several_targets(y) else ()
 
 
 def _is_known(value: Any) -> bool:
@@ -65,7 +82,7 @@ def _is_known(value: Any) -> bool:
     return value is not None and isinstance(same, bool | np.bool_) and bool(same)
 
 
-def _known_values(y: Any) -> list[tuple[Array, Array]]:
+def known_values(y: Any) -> list[tuple[Array, Array]]:
     """Return, for each column of y, the mask of its known entries and those entries."""
     y = y.toarray() if sp.issparse(y) else y
     plain = isinstance(y, np.ndarray) and y.dtype != object
@@ -113,7 +130,7 @@ class _Task:
         return np.split(outputs, np.cumsum(self.blocks)[:-1], axis=1)
 
     def _columns_like_fit(self, y: Any, n_targets: int) -> list[tuple[Array, Array]]:
-        columns, names = _known_values(y), _column_names(y)
+        columns, names = known_values(y), _column_names(y)
         if len(columns) != n_targets or (names and self.names and names != self.names):
             raise ValueError(
                 f"y has the targets {list(names) or len(columns)}, and the model "
@@ -137,14 +154,14 @@ class Classification(_Task):
     @classmethod
     def read(cls, estimator: Any, y: Any, classes: Any = None) -> tuple[Self, Array]:
         """Return the task that y describes, and y encoded. ``classes`` may add some that y lacks."""
-        several = _has_several_targets(y)
+        several = has_several_targets(y)
         if classes is not None:
             listed = classes if several else [classes]
             found = [np.unique(part) for part in listed] if all(np.ndim(p) == 1 for p in listed) else []
             if not found or (not several and len(found[0]) < 2):
                 raise ValueError("classes must list at least two classes, or hold a list for each target.")
         elif several:
-            columns = _known_values(y)
+            columns = known_values(y)
             _check_every_target_is_known(np.column_stack([known for known, _ in columns]), _column_names(y))
             found = [np.unique(values) for _, values in columns]
             if all(part.dtype.kind in "biuf" and np.isin(part, (0, 1)).all() for part in found):
@@ -251,9 +268,9 @@ class Regression(_Task):
         """Return the task that y describes, and y encoded. Samples of weight 0 play no part."""
         y = y.toarray() if sp.issparse(y) else y
         if y is not None and (given := np.asarray(y)).dtype.kind in "OUS" and given.ndim in (1, 2):
-            cls._as_numbers(_known_values(given))
-        if _has_several_targets(y):
-            values, flat = cls._as_numbers(_known_values(y)), False
+            cls._as_numbers(known_values(given))
+        if has_several_targets(y):
+            values, flat = cls._as_numbers(known_values(y)), False
         else:
             checked = validate_data(estimator, y=y, multi_output=True, y_numeric=True)
             checked = check_array(checked, ensure_2d=False, dtype=np.float64, input_name="y")

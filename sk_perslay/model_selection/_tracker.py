@@ -8,8 +8,7 @@ from .._core.checks import check_int, check_real
 from .._core.state import Stored, public
 from ..bounds import margins
 from ..certificates import theorem1_bound
-from ..estimators._record import RecordCallback
-from ..estimators._task import Classification
+from ..estimators import Classification, RecordCallback
 
 
 @public

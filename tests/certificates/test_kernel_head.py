@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import skops.io
 from scipy.stats import beta
 from sklearn.frozen import FrozenEstimator
@@ -90,3 +91,16 @@ def test_repeated_graphs_are_seen_beside_covariates(form):
     model = certified(front_door()).fit(form(FRAME.iloc[rows]), y[rows])
     held_out = np.bincount(np.delete(rows, model.prior_indices_))
     assert model.certificate_.terms["n_distinct"] == (held_out == 2).sum()
+
+
+@pytest.mark.parametrize("routed", [False, True])
+@pytest.mark.parametrize("make", [front_door, kernel_head])
+def test_groups_reach_the_model(make, routed):
+    groups = np.arange(80) // 4
+    with sklearn.config_context(enable_metadata_routing=routed):
+        search = skp.certified_search(make(), {}, random_state=0).fit(X, y, groups=groups)
+    prior = search.best_estimator_.prior_indices_
+    key = "groups" if make is front_door else "perslaykernelclassifier__groups"
+    with_groups, without = (make().fit(X[prior], y[prior], **given) for given in ({key: groups[prior]}, {}))
+    np.testing.assert_allclose(search.predict_proba(X), with_groups.predict_proba(X), atol=1e-6)
+    assert not np.allclose(search.predict_proba(X), without.predict_proba(X), atol=1e-3)

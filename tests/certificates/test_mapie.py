@@ -84,3 +84,15 @@ def test_abstention(form):
     answers = controller.calibrate(X[200:700], y[200:700]).predict(X[700:])
     given = answers == answers
     assert 0 < given.mean() < 1 and (answers == y[700:])[given].mean() > 0.9
+
+
+def test_molecules_must_be_read_first():
+    pytest.importorskip("rdkit")
+    smiles = [f"{'C' * n}C({side})c1ccc({end})cc1" for n in range(8) for side in "NOF" for end in "NOS"]
+    X, y = skp.Graphs.from_smiles(smiles), np.arange(72) // 9 + np.random.default_rng(0).random(72)
+    conformal = regression.SplitConformalRegressor(front_door(skp.GraphRegressor).fit(X[::2], y[::2]), 0.8)
+    with pytest.raises(TypeError, match="number of features"):
+        conformal.conformalize(smiles[1::4], y[1::4])
+    conformal = regression.SplitConformalRegressor(front_door(skp.GraphRegressor).fit(X[::2], y[::2]), 0.8)
+    centres, _ = conformal.conformalize(X[1::4], y[1::4]).predict_interval(X[3::4])
+    assert np.abs(centres - y[3::4]).mean() < 1

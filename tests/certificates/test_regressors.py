@@ -76,9 +76,13 @@ def test_a_prediction_that_is_no_number_misses():
 
 def test_a_regressor_knows_its_training_graphs(generated):
     graphs = generated[0][:90]
-    model = skp.GraphRegressor(random_state=0).fit(graphs[:50], graphs.n_edges[:50])
-    assert skp.certify(model, graphs[50:], graphs.n_edges[50:], tolerance=5).valid
-    assert not skp.certify(model, graphs[:40], graphs.n_edges[:40], tolerance=5).valid
+    sizes = graphs.n_edges + y[:90]
+    model = skp.GraphRegressor(random_state=0).fit(graphs[:50], sizes[:50])
+    assert skp.certify(model, graphs[50:], sizes[50:], tolerance=5).valid
+    lower, upper_ends = model.predict_interval(graphs[50:]).T
+    missed = (sizes[50:] < lower) | (sizes[50:] > upper_ends)
+    assert skp.certify(model, graphs[50:], sizes[50:], metric="coverage").value == close(upper(missed))
+    assert not skp.certify(model, graphs[:40], sizes[:40], tolerance=5).valid
 
 
 @pytest.mark.parametrize(

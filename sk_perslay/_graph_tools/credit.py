@@ -6,8 +6,9 @@ An explanation calls these methods on each last step that has them:
   matrix. All nodes share equally what it leaves over.
 - ``find_shapes(X, credit)`` yields rows of the step's points with their `Shape`, given the step's
   input and the credit of each point.
-- ``describe()`` names the output in plain words. "{node}", "{edge}", their plurals and "{graph}" stand
-  for words that suit the sample, such as "atom", "bond" and "molecule".
+- ``describe()`` names the output in plain words. "{node}", "{edge}", their plurals, "{cycle}" and
+  "{graph}" stand for words that suit the sample, such as "atom", "bond", "ring" and "molecule". In a
+  pipeline, the first step that has words gives them.
 """
 
 from collections.abc import Iterable

@@ -87,6 +87,16 @@ class _MeasureStep(GraphStep):
             else None
         )
 
+    def describe(self) -> str | None:
+        """Name the diagrams of these measures in plain words, if they are about more than the shape."""
+        if self.reads_direction():
+            return "where the arrows start, gather, spread and end"
+        return (
+            None
+            if _WEIGHTED.isdisjoint(self._check_params())
+            else "how the numbers on the {edges} are arranged"
+        )
+
     def reads_direction(self) -> bool:
         """Whether a measure follows the arcs."""
         return any(name in _DIRECTED for name in self._check_params())

@@ -1,5 +1,16 @@
 """Why a graph got its prediction."""
 
-from ._explanation import Explanation, explain_prediction
+from ._explanation import Explanation, describe_groups, explain_prediction
+from ._samples import read_sample, target_position
+from ._words import headline, parts_in_words, shapes_to_show
 
-__all__ = ["Explanation", "explain_prediction"]
+__all__ = [
+    "Explanation",
+    "describe_groups",
+    "explain_prediction",
+    "headline",
+    "parts_in_words",
+    "read_sample",
+    "shapes_to_show",
+    "target_position",
+]

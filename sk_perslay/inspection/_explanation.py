@@ -1,8 +1,9 @@
 """The record of an explanation, and the function that makes it."""
 
+import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array
 from .._core.state import Stored, public
-from ..certificates._audit import apply_steps, unwrap
-from ..containers import Diagram, Graphs, as_graphs, is_graph
+from ..certificates import apply_steps, unwrap
+from ..containers import Diagram, Diagrams, Graphs, is_missing, reading_in
 from ..estimators import PerslayClassifier, PerslayRegressor
 from ..estimators._attribution import Attribution, of_kernel, of_network
 from ..estimators._kernel import KernelEstimator
-from ..estimators._task import Task
-from ..graph_estimators._covariates import read_table
 from ..graph_estimators._estimators import GraphEstimator
 from ._points import share_among_points, trace_points
+from ._samples import read_sample, target_position
 from ._sources import Source, sources
+from ._words import GRAPH_NOUNS, MOLECULE_NOUNS, group_words, headline, nouns_for, reasons_in_words
 
 
 @public
@@ -34,6 +35,9 @@ class Explanation(Stored):
     - ``base_margin``, ``points`` and ``features``;
     - ``base_margin``, ``nodes`` and ``unplaced``.
 
+    ``print`` gives the answer and its main reasons in plain words. An explanation holds no name, label
+    or covariate of a training sample.
+
     Attributes
     ----------
     label, rival
@@ -42,8 +46,14 @@ class Explanation(Stored):
         The difference of their logits. For a regressor, the predicted value.
     base_margin : float
         The part that is due to nothing in the graph: ``typical_margin`` and ``absent``.
+    probability : float or None
+        A classifier's probability of ``label``.
+    interval : (float, float) or None
+        A regressor's 90% interval, if it gives one.
+    reasons : dict
+        The ``groups`` in plain words, the strongest first.
     diagram : Diagram
-        What the model read of the graph.
+        What the model read of the graph. A channel for a label that it lacks does not name the label.
     points : list of ndarray
         For each channel of ``diagram``, the contribution of each point.
     features : ndarray
@@ -61,8 +71,10 @@ class Explanation(Stored):
         The contributions that have no nodes, by name: covariates, and features of the whole graph.
     shapes : list of dict
         What the points stand for, the strongest first. Each has a "kind" ("cycle", "branch",
-        "component" or "other"), its "nodes", a cycle's "edges", the "channels" in which it made
-        points, and their "contribution".
+        "component" or "other", and among points "gap", "hole" or "void"), its "nodes", a cycle's
+        "edges", the "channels" in which it made points, and their "contribution".
+    nouns : dict
+        What to call the "graph", a "node" and an "edge": a molecule has atoms and bonds.
     reference : {"typical", "empty"}
         "empty" marks a model from version 0.1 with ``standardize=False``. It knows no mean input,
         and empty diagrams with zero features stand in for the typical graph.
@@ -82,44 +94,18 @@ class Explanation(Stored):
     unplaced: dict[str, float] = field(default_factory=dict)
     shapes: list[dict[str, Any]] = field(default_factory=list, repr=False)
     reference: str = field(default="typical", repr=False)
+    probability: float | None = None
+    interval: tuple[float, float] | None = None
+    reasons: dict[str, float] = field(default_factory=dict, repr=False)
+    nouns: dict[str, str] = field(default_factory=GRAPH_NOUNS.copy, repr=False)
 
-    def _from_state(self, state: dict[str, Any]) -> None:
+    def __str__(self) -> str:
+        return "\n".join([headline(self), *reasons_in_words(self)])
+
+    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
         older = {"typical_margin": state["base_margin"], "reference": "empty", "shapes": []}
-        vars(self).update(older, absent={}, groups={}, unplaced={})
-        vars(self).update(state)
-
-
-def read_sample(graph: Any) -> tuple[Any, Graphs]:
-    """Return one graph, or one row of a table, as the input of ``predict`` and as `Graphs`."""
-    if hasattr(graph, "to_frame") and hasattr(graph, "iloc"):  # A row of pandas.
-        graph = graph.to_frame().T
-    elif isinstance(graph, np.ndarray) and graph.dtype == object:
-        graph = np.atleast_2d(graph)
-    if getattr(graph, "ndim", 2) == 2 and (hasattr(graph, "columns") or getattr(graph, "dtype", 0) == "O"):
-        cells = graph.row(0) if hasattr(graph, "row") and len(graph) else np.asarray(graph)[:1].ravel()
-        if any(map(is_graph, cells)):
-            if len(graph) != 1:
-                raise TypeError(f"Pass one graph, or one row such as X[:1]; got {len(graph)} rows.")
-            table = read_table(graph)
-            return graph if table.columns else table.graphs, table.graphs
-    if not is_graph(graph):
-        raise TypeError(f"Pass one graph, such as X[0]; got {type(graph).__name__}.")
-    return [graph], as_graphs([graph])
-
-
-def _position(task: Task, target: Any) -> int:
-    count = len(task.blocks)
-    if target is None and count == 1:
-        return 0
-    if isinstance(target, str) and target in task.names:
-        return task.names.index(target)
-    if isinstance(target, Integral) and not isinstance(target, bool) and 0 <= int(target) < count:
-        return int(target)
-    names = f" or one of {list(task.names)}" if task.names else ""
-    raise ValueError(
-        f"The model has {count} target(s), and an explanation is about one. "
-        f"Pass as target a position from 0 to {count - 1}{names}; got {target!r}."
-    )
+        state = older | {"absent": {}, "groups": {}, "unplaced": {}} | state
+        return state | {"reasons": dict(state["groups"]), "nouns": dict(GRAPH_NOUNS)}
 
 
 def _steps_and_head(estimator: Any) -> tuple[list[Any], Any]:
@@ -170,17 +156,60 @@ def explain_prediction(estimator: Any, graph: Any, *, target: int | str | None =
     >>> why.label, why.shapes[0]["nodes"].tolist()  # The ring.
     ('kite', [0, 1, 2, 3])
     """
-    (steps, head), (X, graphs) = _steps_and_head(estimator), read_sample(graph)
-    inputs = apply_steps(steps, X)
+    (steps, head), (X, graphs) = _steps_and_head(estimator), read_sample(estimator, graph)
+    inputs, task = (
+        apply_steps(steps, X),
+        head._task if isinstance(head, KernelEstimator) else head._record_.task,
+    )
+    place = target_position(target, len(task.blocks), task.names)
     if isinstance(head, KernelEstimator):
-        shares = of_kernel(head, inputs, _position(head._task, target))
+        shares = of_kernel(head, inputs, place)
     else:
-        shares = of_network(head._record_, inputs, _position(head._record_.task, target))
-    return _traced(shares, sources(steps, X, inputs, shares.diagrams), graphs)
+        shares = of_network(head._record_, inputs, place)
+    parts, nouns = _traced(shares, sources(steps, X, inputs, shares.diagrams), graphs), nouns_for(graphs)
+    words, reasons = group_words(steps, nouns), defaultdict[str, float](float)
+    for group, amount in parts["groups"].items():
+        reasons[words.get(group, group)] += amount
+    ranked = dict(sorted(reasons.items(), key=lambda reason: -abs(reason[1])))
+    return Explanation(**parts, **_sureness(head, inputs, place), reasons=ranked, nouns=dict(nouns))
 
 
-def _traced(shares: Attribution, found: list[Source], graph: Graphs) -> Explanation:
-    diagrams, features = shares.diagrams, shares.columns.part(slice(shares.n_pooled, None))
+def describe_groups(estimator: Any) -> dict[str, str]:
+    """Return plain words for the groups of inputs of any model that `explain_prediction` takes."""
+    of_molecules = (reading_in(estimator) or {}).get("molecules")
+    return group_words(_steps_and_head(estimator)[0], MOLECULE_NOUNS if of_molecules else GRAPH_NOUNS)
+
+
+def _sureness(head: Any, inputs: Any, target: int) -> dict[str, Any]:
+    if hasattr(head, "predict_proba"):
+        answer = head.predict_proba(inputs)
+        return {"probability": float((answer[target] if isinstance(answer, list) else answer).max())}
+    if hasattr(head, "predict_interval"):
+        with suppress(ValueError):  # A model of format 2 cannot say.
+            return {"interval": tuple(head.predict_interval(inputs).reshape(2, -1)[:, target].tolist())}
+    return {}
+
+
+def _own(diagrams: Diagrams, found: list[Source]) -> Diagrams:
+    """Return the sample's diagrams without what they hold of the training samples.
+
+    That is in the names of features and channels, and in the stand-ins for missing covariates.
+    """
+    channels = [
+        name if points.any() else re.sub(r"(?s)(label(\[\d+\])?=).*?(/[^/]*)?$", rf"\1#{place}\3", name)
+        for place, (name, points) in enumerate(zip(diagrams.channels, diagrams[0]))
+    ]
+    known = np.ones(diagrams._feature_matrix.shape[1])
+    for source in found:
+        if source.step is None and source.X is not None and is_missing(source.X[0]):
+            known[source.features] = 0
+    features = diagrams._feature_matrix * known
+    return diagrams._replace(channels=channels, features=features, feature_names=[("x", len(known))])
+
+
+def _traced(shares: Attribution, found: list[Source], graph: Graphs) -> dict[str, Any]:
+    """Return the fields of an `Explanation` that hold its parts."""
+    diagrams, features = _own(shares.diagrams, found), shares.columns.part(slice(shares.n_pooled, None))
     points, of_channels = share_among_points(shares)
     nodes, shapes, placed = trace_points(found, diagrams, points, graph.n_nodes[0])
     groups: dict[str, float] = defaultdict(float)
@@ -195,7 +224,7 @@ def _traced(shares: Attribution, found: list[Source], graph: Graphs) -> Explanat
         elif len(columns.credit):
             unplaced[source.name] += float(columns.credit.sum())
     empty = np.flatnonzero(diagrams.n_points[0] == 0)
-    return Explanation(
+    return dict(  # noqa: C408
         label=shares.contrast.label,
         rival=shares.contrast.rival,
         margin=shares.margin,

@@ -16,7 +16,7 @@ from ..graph_estimators._covariates import COVARIATES, LINEAR_COVARIATES, Covari
 class Source(NamedTuple):
     """A last step with its input, and the model's channels and features that it gives.
 
-    A covariate has no step. ``group`` is the branch of the outermost union.
+    A covariate has no step, and its column as input. ``group`` is the branch of the outermost union.
     """
 
     name: str
@@ -63,7 +63,7 @@ def _last_steps(steps: list[Any], X: Any, path: tuple[str, ...]) -> Iterator[tup
             for _ in (COVARIATES, LINEAR_COVARIATES):
                 for name, learnt in last.covariates_.items():
                     width = len(_encode(name, table.columns[name], learnt))
-                    yield (*path, f"covariate {name}"), None, None, 0, width
+                    yield (*path, f"covariate {name}"), None, table.columns[name], 0, width
     else:
         output: Any = _as_part(type(last).__name__, last, _output(last, X, None, fit=False))
         path = path or ("diagrams" if output.channels else "features",)

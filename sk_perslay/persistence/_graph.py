@@ -32,7 +32,7 @@ class PersistenceStep(Step):
 
     def describe(self) -> str:
         """Name the output in plain words."""
-        return "the {graph}'s rings and branches"
+        return "the {graph}'s {cycle}s and branches"
 
     def _rules(self) -> Rules:
         return check_rules(

@@ -1,0 +1,128 @@
+"""Plain words for samples, for a model's inputs, and for what they contribute."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from ..compose import ChannelUnion
+from ..containers import ATOM_LABELS, Graph, Graphs
+
+# A part below this share of all parts' absolute sum is not worth a reader's time.
+NEGLIGIBLE = 0.03
+
+
+def _nouns(graph: str, node: str, edge: str, cycle: str) -> dict[str, str]:
+    return {
+        "graph": graph,
+        "node": node,
+        "nodes": f"{node}s",
+        "edge": edge,
+        "edges": f"{edge}s",
+        "cycle": cycle,
+    }
+
+
+GRAPH_NOUNS, MOLECULE_NOUNS = (
+    _nouns("graph", "node", "edge", "cycle"),
+    _nouns("molecule", "atom", "bond", "ring"),
+)
+
+
+def nouns_for(graphs: Graphs) -> dict[str, str]:
+    """Return what to call a sample and its parts."""
+    if graphs.node_label_names == ATOM_LABELS:
+        return MOLECULE_NOUNS
+    return GRAPH_NOUNS if graphs.positions is None else _nouns("sample", "point", "link", "loop")
+
+
+def _description(step: Any) -> str | None:
+    """Return the words of the first step that has any."""
+    if isinstance(step, Pipeline | ChannelUnion):
+        parts = step.steps if isinstance(step, Pipeline) else step.transformers_
+        return next(filter(None, (_description(part) for _, part in parts)), None)
+    return step.describe() if hasattr(step, "describe") else None
+
+
+def group_words(steps: list[Any], nouns: Mapping[str, str]) -> dict[str, str]:
+    """Describe each group of inputs that a chain of steps gives: the branches of a union, or all in one."""
+    while isinstance(steps[-1], Pipeline):
+        steps = [*steps[:-1], *(step for _, step in steps[-1].steps)]
+    whole = Pipeline([("", step) for step in steps])
+    groups = (
+        steps[-1].transformers_
+        if isinstance(steps[-1], ChannelUnion)
+        else [("diagrams", whole), ("features", whole)]
+    )
+    return {name: words.format_map(nouns) for name, step in groups if (words := _description(step))}
+
+
+def notable(parts: Mapping[str, float], most: int) -> list[tuple[str, float]]:
+    """Return the largest parts, without the negligible ones."""
+    least = NEGLIGIBLE * sum(map(abs, parts.values()))
+    ranked = sorted(parts.items(), key=lambda part: -abs(part[1]))
+    return [(name, amount) for name, amount in ranked[:most] if abs(amount) > least]
+
+
+def percent(probability: float) -> str:
+    """Write a probability without rounding it to a certainty."""
+    return "over 99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def headline(why: Any) -> str:
+    """Give an explanation's answer, and how sure it is."""
+    if why.rival is not None:
+        sure = "" if why.probability is None else f", with a probability of {percent(why.probability)}"
+        return f"{why.label!r} rather than {why.rival!r}{sure}"
+    low, high = why.interval or (why.typical_margin, why.margin)
+    # Enough digits to tell the ends apart, also far from 0.
+    digits = 3 + int(np.log10(np.clip(abs(why.margin) / max(abs(high - low), 1e-300), 1, 1e6)))
+    sure = f" (90% interval: {low:.{digits}g} to {high:.{digits}g})" if why.interval else ""
+    return f"predicted {why.margin:.{digits}g}{sure}"
+
+
+def _start(why: Any) -> str:
+    start = "a typical {graph}" if why.reference == "typical" else "an empty {graph}"
+    unit = "" if why.rival is None else "log-odds: "
+    return f"{unit}{start.format_map(why.nouns)} gets {why.typical_margin:.3g}"
+
+
+def reasons_in_words(why: Any) -> list[str]:
+    """Return a line for the typical graph, and one for each group of inputs that matters."""
+    return [_start(why), *(f"{amount:+9.2g}  {words}" for words, amount in notable(why.reasons, 6))]
+
+
+def parts_in_words(why: Any, graph: Graph) -> str:
+    """Say what the nodes add to the typical graph, and what does so without any."""
+    parts = defaultdict[str, float](float, {why.nouns["nodes"]: why.nodes.sum(), **why.unplaced})
+    lacks_cycles = graph.n_edges > 0 and nx.is_forest(nx.from_edgelist(graph.edges.tolist()))
+    for channel, amount in why.absent.items():
+        is_cycle = lacks_cycles and channel.endswith("Ext1")
+        parts[f"having no {why.nouns['cycle']}" if is_cycle else "shapes that it lacks"] += amount
+    return "; ".join([_start(why), *(f"{words} {amount:+.2g}" for words, amount in notable(parts, 3))])
+
+
+def shapes_to_show(why: Any, most: int) -> list[dict[str, Any]]:
+    """Return the strongest shapes that a reader can see and that lie apart, each with its "words".
+
+    Shapes on the same nodes are one. A component's extremes are no shape to the eye.
+    """
+    merged: dict[bytes, dict[str, Any]] = {}
+    for shape in sorted(why.shapes, key=lambda shape: shape["kind"] != "cycle"):
+        if shape["kind"] != "component":
+            merged.setdefault(shape["nodes"].tobytes(), shape | {"contribution": 0.0})
+            merged[shape["nodes"].tobytes()]["contribution"] += shape["contribution"]
+    least = NEGLIGIBLE * abs(why.margin - why.typical_margin)
+    shown: list[dict[str, Any]] = []
+    for shape in sorted(merged.values(), key=lambda shape: -abs(shape["contribution"])):
+        if len(shown) == most or abs(shape["contribution"]) <= least:
+            break
+        nodes = shape["nodes"]
+        if not any(np.isin(nodes, other["nodes"]).any() for other in shown):
+            kind = {"cycle": why.nouns["cycle"], "other": "group"}.get(shape["kind"], shape["kind"])
+            link = {"gap": "between", "hole": "among", "void": "among"}.get(kind, "of")
+            shown.append(shape | {"words": f"{kind} {link} {len(nodes)} {why.nouns['nodes']}"})
+    return shown

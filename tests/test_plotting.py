@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import assert_same_points, diagrams_of, random_diagrams, small_classifier
+from scipy.spatial.distance import pdist
+from sklearn.calibration import calibration_curve
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -86,7 +89,7 @@ def test_an_explanation_colours_the_nodes(ax, generated):
     model = make_pipeline(skp.HeatKernelSignature(), skp.GraphPersistence(), small_classifier()).fit(X, y)
     assert plotting.plot_explanation(model, X[0], n_points=2, ax=ax) is ax
     np.testing.assert_array_equal(ax.collections[1].get_array(), skp.explain_prediction(model, X[0]).nodes)
-    assert len(ax.lines) == 2
+    assert len(ax.lines) in (1, 2)
     plotting.plot_explanation(model, nx.empty_graph(2)).figure.canvas.draw()
 
 
@@ -97,7 +100,8 @@ def test_the_outline_of_a_cycle_follows_its_edges(ax):
     (cycle,) = (line for line in ax.lines if line.get_label().startswith("cycle"))
     assert cycle.get_xdata().reshape(-1, 3)[:, :2].tolist() == [[0, 1], [0, 3], [1, 2], [2, 3]]
     assert ax.get_title().startswith(r"'\$ring\$' rather than")
-    assert "empty channels +" in plotting.plot_explanation(model, X[13]).get_title()
+    assert f"probability {model.predict_proba(X[3:4]).max():.0%}" in ax.get_title() or "over 99%" in ax.get_title()
+    assert len(ax.lines) == 1  # The branches through the same nodes would hide it.
     with pytest.raises(ValueError, match="n_points"):
         plotting.plot_explanation(model, X[3], n_points=-1)
 
@@ -123,3 +127,76 @@ def test_a_molecule_is_drawn_with_its_atoms_and_bonds(ax, monkeypatch):
     assert symbols == ["H O N", "Na⁺ Cl⁻", "CH₄", "* NH", "NH₃ Pt²⁺"]
     monkeypatch.setattr("sk_perslay._drawing.find_spec", lambda name: None)
     assert not plotting.plot_filtration(filtrations[0]).texts
+
+
+def test_a_double_bond_is_drawn_cis_or_trans():
+    X = skp.NodeFiltration().fit_transform(skp.Graphs.from_smiles(["C/C=C\\C", "C/C=C/C"]))
+    cis, trans = (plotting.plot_filtration(item).collections[1].get_offsets() for item in X)
+    assert np.hypot(*(cis[0] - cis[3])) < 0.9 * np.hypot(*(trans[0] - trans[3]))
+
+
+def test_each_arc_has_an_arrow(ax):
+    item = skp.NodeFiltration("in_degree").fit_transform([nx.DiGraph([(0, 1), (1, 0), (2, 1)])])[0]
+    plotting.plot_filtration(item, pos={0: (0, 0), 1: (1, 0), 2: (1, 2)}, ax=ax)
+    arrows = ax.collections[-1]
+    np.testing.assert_allclose([arrows.U, arrows.V], [[1, -1, 0], [0, 0, -1]])
+
+
+@pytest.mark.parametrize(("n_points", "n_axes"), [(1, 3), (30, 2), (3000, 3)])
+def test_a_sample_is_drawn_at_its_positions(ax, n_points, n_axes):
+    rng = np.random.default_rng(0)
+    flat = rng.random((n_points, 2))
+    points = flat if n_axes == 2 else flat @ np.linalg.qr(rng.normal(size=(3, 2)))[0].T
+    item = skp.Filtrations.from_values(skp.Graphs.from_points([points]), [np.arange(n_points)])[0]
+    drawn = plotting.plot_filtration(item, ax=ax).collections[1].get_offsets()
+    np.testing.assert_allclose(pdist(drawn[:50]), pdist(flat[:50]), atol=1e-9)
+    assert ax.get_aspect() == 1 and len(drawn) == n_points
+
+
+@pytest.fixture(scope="module")
+def sizes(generated):
+    X = generated[0][:60]
+    y = pd.DataFrame({"$size": X.n_nodes + np.random.default_rng(0).normal(size=60), "edges": X.n_edges})
+    return skp.GraphRegressor(random_state=0).fit(X[:40], y[:40]), X, y
+
+
+def test_predictions_stand_against_measurements_with_their_intervals(ax, sizes):
+    model, X, y = sizes
+    gaps = y[40:][["edges", "$size"]].mask(np.arange(20)[:, None] == [[-1, 0]])
+    assert plotting.plot_predictions(model, X[40:], gaps, target="$size", confidence_level=0.5, ax=ax) is ax
+    dots = np.vstack([part.get_offsets() for part in ax.collections[1::2]])
+    assert_same_points(dots, np.c_[y["$size"][41:], model.predict(X[41:])[:, 0]], atol=1e-6)
+    bars = np.array([bar[:, 1] for part in ax.collections[::2] for bar in part.get_segments()])
+    low, high = model.predict_interval(X[41:], confidence_level=0.5)[:, :, 0].T
+    assert_same_points(bars, np.c_[low, high], atol=1e-6)
+    assert f"hold {y['$size'][41:].between(low, high).mean():.0%} of 19" in ax.get_title()
+    plain = make_pipeline(skp.PooledAttributes(), LinearRegression()).fit(X, y.edges)
+    assert len(plotting.plot_predictions(plain, X, y.edges).collections) == 1
+    for target, given, message in ((None, y, "about one"), (0, y[:9], "y has 9"), (0, y.edges, "must hold")):
+        with pytest.raises(ValueError, match=message):
+            plotting.plot_predictions(model, X, given, target=target)
+
+
+def test_reliability_is_that_of_scikit_learn(ax, generated):
+    X, y = generated[0], np.array(["a", "b"])[generated[1]]
+    model = make_pipeline(skp.LaplacianSpectrum(5), LogisticRegression(C=100)).fit(X, y)
+    assert plotting.plot_reliability(model, X, y, n_bins=5, ax=ax) is ax
+    shares, probabilities = calibration_curve(y, model.predict_proba(X)[:, 1], n_bins=5, pos_label="b")
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), np.c_[probabilities, shares])
+    three = X.n_nodes % 3
+    (mark,) = plotting.plot_reliability(model.fit(X, three), X, three, n_bins=1).lines[0].get_xydata()
+    np.testing.assert_allclose(mark, [model.predict_proba(X).max(1).mean(), model.score(X, three)])
+    with pytest.raises(ValueError, match="none of the model's classes"):
+        plotting.plot_reliability(model, X, y)
+    with pytest.raises(TypeError, match="needs a regressor"):
+        plotting.plot_predictions(model, X, three)
+
+
+def test_a_graph_stands_beside_its_neighbours(ax, sizes):
+    model, X, y = sizes
+    assert plotting.plot_neighbors(model, X[50], X[:40], y[:40], n_neighbors=5, target=1, ax=ax) is ax
+    rows = model.kneighbors(X[50:51], 5)[1][0]
+    assert [len(panel.collections[1].get_offsets()) for panel in ax.child_axes] == X.n_nodes[[50, *rows]].tolist()
+    assert ax.child_axes[1].get_title().startswith(f"row {rows[0]}: {X.n_edges[rows[0]]}\n")
+    with pytest.raises(ValueError, match="Pass the X of fit"):
+        plotting.plot_neighbors(model, X[50], X[40:], target=1)

@@ -3,6 +3,7 @@
 from ._cells import NodeCellCounts
 from ._label_distances import LabelDistances
 from ._label_pairs import LabelPairWeights
+from ._layers import LayerCounts
 from ._pooled import PooledAttributes
 from ._shape_quantiles import ShapeQuantiles
 from ._spectral import HeatKernelQuantiles, LaplacianSpectrum, WeightSpectrum
@@ -16,6 +17,7 @@ __all__ = [
     "LabelDistances",
     "LabelPairWeights",
     "LaplacianSpectrum",
+    "LayerCounts",
     "NodeCellCounts",
     "PooledAttributes",
     "ShapeQuantiles",

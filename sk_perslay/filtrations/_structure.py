@@ -14,6 +14,7 @@ from .._core.state import public
 from .._graph_tools.adjacency import neighbour_lists
 from .._graph_tools.chunks import Chunk
 from .._graph_tools.columns import has_weights, is_required, read_weights
+from .._graph_tools.direction import depths, source_distances
 from .._graph_tools.limits import skips, warn_of_skipped
 from .._graph_tools.noise import denoised, levelled
 from .._graph_tools.waiting import interruptibly
@@ -25,7 +26,6 @@ from ..containers import (
 )
 from . import _measures
 from ._diffusion import check_steps, diffused
-from ._direction import source_distances
 
 _TASK_WORK = 5e7
 # What a node or an edge costs in a measure of linear time, in the steps of closeness.
@@ -39,6 +39,8 @@ _DIRECTED = {
     "out_strength": True,
     "source_distance": False,
     "sink_distance": True,
+    "depth": False,
+    "height": True,
 }
 
 
@@ -60,6 +62,8 @@ def _directed_measure(graphs: Graphs, run: slice, name: str) -> Array:
     n_nodes, arcs = chunk.node_offsets[-1], chunk.ends()[:, :: -1 if _DIRECTED[name] else 1]
     if name.endswith("distance"):
         return source_distances(n_nodes, arcs)
+    if name in ("depth", "height"):
+        return depths(n_nodes, arcs)
     if name.endswith("degree"):
         return np.bincount(arcs[:, 1], minlength=n_nodes)
     weights = read_weights(graphs)[chunk.edges]
@@ -148,9 +152,10 @@ class NodeFiltration(_MeasureStep):
         Without weights: "degree", "log_degree" (ln(1 + degree)), "core", "clustering", "closeness"
         or "pagerank". With them: "strength", the sum of the weights of a node's edges with their
         signs, or "absolute_strength", the sum of their absolute values. Of directed graphs:
-        "in_degree", "out_degree", "in_strength", "out_strength", and "source_distance" and
-        "sink_distance", the number of arcs from the nearest source and to the nearest sink. A
-        cycle that nothing leads into is a source, and one that nothing leaves is a sink.
+        "in_degree", "out_degree", "in_strength", "out_strength"; "source_distance" and
+        "sink_distance", the arcs on the shortest way from a source and to a sink; and "depth" and
+        "height", those on the longest way, without the ones on cycles. A cycle that nothing leads
+        into is a source, and one that nothing leaves is a sink.
     steps : int or list of int
         Smooth the values this many times. A step takes the mean of a node's value and the mean
         of its neighbours' values. There is one filtration for each measure and count.

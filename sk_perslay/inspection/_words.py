@@ -75,7 +75,7 @@ def percent(probability: float) -> str:
 def headline(why: Any) -> str:
     """Give an explanation's answer, and how sure it is."""
     if why.rival is not None:
-        sure = "" if why.probability is None else f", with a probability of {percent(why.probability)}"
+        sure = "" if why.probability is None else f" (probability {percent(why.probability)})"
         return f"{why.label!r} rather than {why.rival!r}{sure}"
     low, high = why.interval or (why.typical_margin, why.margin)
     # Enough digits to tell the ends apart, also far from 0.
@@ -105,6 +105,14 @@ def parts_in_words(why: Any, graph: Graph) -> str:
     return "; ".join([_start(why), *(f"{words} {amount:+.2g}" for words, amount in notable(parts, 3))])
 
 
+def _shape_words(shape: dict[str, Any], nouns: Mapping[str, str]) -> str:
+    kind = {"cycle": nouns["cycle"], "other": "group"}.get(shape["kind"], shape["kind"])
+    link = {"gap": "between", "hole": "among", "void": "among"}.get(kind, "of")
+    if len(nx.cycle_basis(nx.from_edgelist(shape["edges"].tolist()))) > 1:  # They tie for one point.
+        kind, link = f"{kind}s", "with"
+    return f"{kind} {link} {len(shape['nodes'])} {nouns['nodes']}"
+
+
 def shapes_to_show(why: Any, most: int) -> list[dict[str, Any]]:
     """Return the strongest shapes that a reader can see and that lie apart, each with its "words".
 
@@ -122,7 +130,5 @@ def shapes_to_show(why: Any, most: int) -> list[dict[str, Any]]:
             break
         nodes = shape["nodes"]
         if not any(np.isin(nodes, other["nodes"]).any() for other in shown):
-            kind = {"cycle": why.nouns["cycle"], "other": "group"}.get(shape["kind"], shape["kind"])
-            link = {"gap": "between", "hole": "among", "void": "among"}.get(kind, "of")
-            shown.append(shape | {"words": f"{kind} {link} {len(nodes)} {why.nouns['nodes']}"})
+            shown.append(shape | {"words": _shape_words(shape, why.nouns)})
     return shown

@@ -1,6 +1,7 @@
 """Directed graphs, in the steps and in the models."""
 
 import warnings
+from collections import Counter
 
 import networkx as nx
 import numpy as np
@@ -48,9 +49,31 @@ def test_the_measures_are_those_of_networkx():
             np.testing.assert_allclose(found[name], [expected[u] for u in graph], atol=1e-12)
 
 
+def depths(graph):
+    condensed = nx.condensation(graph)
+    layer = {c: depth for depth, found in enumerate(nx.topological_generations(condensed)) for c in found}
+    return {u: layer[condensed.graph["mapping"][u]] for u in graph}
+
+
+def test_depths_and_the_counts_by_layer_are_those_of_networkx():
+    graphs, counted = digraphs(14), {"arcs": [], "labels": []}
+    for graph, found in zip(graphs, skp.NodeFiltration(["depth", "height"]).fit_transform(graphs)):
+        layers = depths(graph), depths(graph.reverse())
+        assert found.values.T.tolist() == [[layer[u] for u in graph] for layer in layers]
+        sides, labels = list(enumerate(layers)), graph.nodes(data="label")
+        counted["arcs"].append(Counter((i, at[u], at[v]) for i, at in sides for u, v in graph.edges))
+        counted["labels"].append(Counter((i, at[u], label) for i, at in sides for u, label in labels))
+    for of, expected in counted.items():
+        counts = skp.LayerCounts(of).fit_transform(graphs)
+        overlaps = [[(a & b).total() for a in expected] for b in expected]
+        np.testing.assert_array_equal(np.minimum(counts[:, None], counts).sum(2), overlaps)
+
+
 def test_the_measures_need_direction():
     with pytest.raises(ValueError, match="'in_degree' needs directed graphs"):
         skp.NodeFiltration("in_degree").fit_transform([nx.path_graph(3)])
+    with pytest.raises(ValueError, match="needs directed graphs"):
+        skp.LayerCounts().fit([nx.path_graph(3)])
     step = skp.NodeFiltration(["degree", *MEASURES], missing="skip")
     assert step.fit_transform([nx.path_graph(3)]).names == ("degree",)
 

@@ -1,6 +1,7 @@
 """Whole explanations: they add up, ignore the nodes' numbers, and cover every kind of model."""
 
 import pickle
+from dataclasses import replace
 from functools import cache
 
 import joblib
@@ -17,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import sk_perslay as skp
+from sk_perslay.inspection import _explanation
 
 SYMMETRIC = [nx.tadpole_graph(6, 3), nx.petersen_graph(), nx.grid_2d_graph(3, 3), nx.balanced_tree(2, 2)]
 
@@ -180,6 +182,47 @@ def test_covariates_are_named():
         skp.explain_prediction(model, X[0])
     with pytest.raises(TypeError, match="got 40 rows"):
         skp.explain_prediction(model, table)
+
+
+def test_a_stored_explanation_holds_no_text_of_the_training_samples():
+    graphs = [nx.path_graph(3 + row % 5) for row in range(41)]
+    for row, graph in enumerate(graphs):
+        nx.set_node_attributes(graph, {0: f"secret{row % 4}", 1: "open", 2: "plain"}, "label")
+        graph.add_nodes_from(range(3, len(graph)), label="plain")
+    age = np.r_[np.nan, 1234.5 + np.arange(39), np.nan]
+    table = pd.DataFrame({"patient": [f"secret{row // 2}" for row in range(41)], "age": age})
+    graphs[-1].nodes[0]["label"] = table.loc[40, "patient"] = "plain"
+    table["graph"] = list(skp.Graphs.from_networkx(graphs))
+    model = skp.GraphRegressor(random_state=0).fit(table[:40], np.arange(40) // 2)
+    why = skp.explain_prediction(model, table[40:])
+    assert b"secret" in pickle.dumps(model) and b"secret" not in pickle.dumps(why)
+    assert why.diagram.features.max() < 1000 and any("label=open" in name for name in why.diagram.channels)
+    assert_adds_up(why, model.predict(table[40:])[0])
+
+
+def test_it_says_how_sure_the_model_is_in_plain_words():
+    X = data()[0]
+    why = skp.explain_prediction(fitted("GraphClassifier"), X[0])
+    assert why.probability == pytest.approx(fitted("GraphClassifier").predict_proba(X[:1]).max())
+    assert why.probability == pytest.approx(1 / (1 + np.exp(-why.margin)), abs=1e-5) and why.interval is None
+    why = skp.explain_prediction(fitted("GraphRegressor"), X[0])
+    np.testing.assert_allclose(why.interval, fitted("GraphRegressor").predict_interval(X[:1])[0])
+    assert sum(why.reasons.values()) == pytest.approx(sum(why.groups.values()))
+    assert not why.reasons.keys() & why.groups.keys()
+    words = replace(why, reasons={"much": -1.0, "little": 0.01}, margin=2.0, interval=(1.5, 2.5), typical_margin=3)
+    assert " ".join(str(words).split()) == "predicted 2 (90% interval: 1.5 to 2.5) a typical graph gets 3 -1 much"
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_method_itself_misses_little(name, monkeypatch):
+    """The parts add up by construction, since what the method misses is spread among them."""
+    found, traced = [], _explanation._traced
+    monkeypatch.setattr(_explanation, "_traced", lambda shares, *rest: traced(found.append(shares) or shares, *rest))
+    for graph in [*data()[0][:3], *read([dressed(nx.complete_graph(5)), dressed(nx.empty_graph(2))])]:
+        skp.explain_prediction(fitted(name), graph)
+    share = 1e-5 if name in ("GraphClassifier", "GraphRegressor", "counts alone") else 1e-2
+    for shares in found:
+        assert abs(shares.remainder) <= share * np.abs(shares.columns.credit).sum() + 1e-6
 
 
 def test_wrappers_are_seen_through(generated):

@@ -27,6 +27,7 @@ from .features import HeatKernelQuantiles as HeatKernelQuantiles
 from .features import LabelDistances as LabelDistances
 from .features import LabelPairWeights as LabelPairWeights
 from .features import LaplacianSpectrum as LaplacianSpectrum
+from .features import LayerCounts as LayerCounts
 from .features import NodeCellCounts as NodeCellCounts
 from .features import PooledAttributes as PooledAttributes
 from .features import ShapeQuantiles as ShapeQuantiles

@@ -165,16 +165,18 @@ def draw_graph(
     xy = _layout(graph, pos, molecule)
     bare: dict[str, Any] = {"color": "0.7" if molecule is None else "none", "lw": 0.5 if crowded else 1.5}
     coloured = {"array": values, "lw": 8 if molecule is not None else 1 if crowded else 3, **colours}
-    lines = LineCollection(xy[graph.edges], rasterized=crowded, **(coloured if on_edges else bare))  # type: ignore[arg-type]
+    lines = LineCollection(xy[graph.edges], rasterized=crowded, **(coloured if on_edges else bare))
     ax.add_collection(lines)
     order = np.argsort(np.abs(values)) if crowded and title and not on_edges else slice(None)
     style = {"color": bare["color"]} if on_edges else {"c": values[order], **colours}
     rim = float(molecule is None and not crowded)
-    dots = ax.scatter(*xy[order].T, s=size, edgecolors="0.3", lw=rim, zorder=3, rasterized=crowded, **style)
+    dots = ax.scatter(
+        xy[order, 0], xy[order, 1], s=size, edgecolors="0.3", lw=rim, zorder=3, rasterized=crowded, **style
+    )
     if molecule is not None:
         _draw_formula(ax, molecule, xy, size)
     if graph.directed and len(graph.arcs):
-        _draw_arrows(ax, *xy[graph.arcs.T], size)
+        _draw_arrows(ax, xy[graph.arcs[:, 0]], xy[graph.arcs[:, 1]], size)
     if molecule is not None or (pos is None and graph.positions is not None):
         ax.set_aspect("equal", "datalim")
     if title is not None:

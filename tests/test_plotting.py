@@ -100,7 +100,10 @@ def test_the_outline_of_a_cycle_follows_its_edges(ax):
     (cycle,) = (line for line in ax.lines if line.get_label().startswith("cycle"))
     assert cycle.get_xdata().reshape(-1, 3)[:, :2].tolist() == [[0, 1], [0, 3], [1, 2], [2, 3]]
     assert ax.get_title().startswith(r"'\$ring\$' rather than")
-    assert f"probability {model.predict_proba(X[3:4]).max():.0%}" in ax.get_title() or "over 99%" in ax.get_title()
+    assert (
+        f"probability {model.predict_proba(X[3:4]).max():.0%}" in ax.get_title()
+        or "over 99%" in ax.get_title()
+    )
     assert len(ax.lines) == 1  # The branches through the same nodes would hide it.
     with pytest.raises(ValueError, match="n_points"):
         plotting.plot_explanation(model, X[3], n_points=-1)
@@ -196,7 +199,9 @@ def test_a_graph_stands_beside_its_neighbours(ax, sizes):
     model, X, y = sizes
     assert plotting.plot_neighbors(model, X[50], X[:40], y[:40], n_neighbors=5, target=1, ax=ax) is ax
     rows = model.kneighbors(X[50:51], 5)[1][0]
-    assert [len(panel.collections[1].get_offsets()) for panel in ax.child_axes] == X.n_nodes[[50, *rows]].tolist()
+    assert [len(panel.collections[1].get_offsets()) for panel in ax.child_axes] == X.n_nodes[
+        [50, *rows]
+    ].tolist()
     assert ax.child_axes[1].get_title().startswith(f"row {rows[0]}: {X.n_edges[rows[0]]}\n")
     with pytest.raises(ValueError, match="Pass the X of fit"):
         plotting.plot_neighbors(model, X[50], X[40:], target=1)

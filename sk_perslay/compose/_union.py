@@ -206,7 +206,7 @@ class ChannelUnion(GraphStep):
     def fit_transform(self, X: Any, y: Any = None) -> Filtrations | Diagrams:  # type: ignore[override]
         """Fit a clone of each transformer, and join their outputs."""
         transformers = [(name, clone(transformer)) for name, transformer in self._check_params()]
-        vars(self).pop("transformers_", None)
+        self.__dict__.pop("transformers_", None)
         output = self._apply(transformers, X, y, fit=True)
         self.transformers_ = transformers
         return stamped(output, X, self)

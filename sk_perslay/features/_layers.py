@@ -99,7 +99,9 @@ class LayerCounts(CountStep):
 
     def describe(self) -> str:
         """Name the output in plain words."""
-        return "which stages the arrows join" if self._check_params() else "the kinds of {nodes} at each stage"
+        return (
+            "which stages the arrows join" if self._check_params() else "the kinds of {nodes} at each stage"
+        )
 
     def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
         """Credit the ``columns`` of one ``graph`` to the counted nodes, or the ends of the counted arcs."""

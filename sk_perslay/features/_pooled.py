@@ -17,7 +17,7 @@ from .._graph_tools.columns import (
     has_weights,
     read_weights,
 )
-from .._graph_tools.credit import Columns, shared, to_ends
+from .._graph_tools.credit import Columns, to_ends
 from .._graph_tools.labels import label_names, read_labels
 from .._graph_tools.noise import DOUBLE_NOISE, SINGLE_NOISE, usual_values
 from ..containers import Graphs, GraphStep, columns_seen, read_columns
@@ -231,7 +231,7 @@ class PooledAttributes(GraphStep):
             for statistic in of_labels:
                 start, stop = stop, stop + flags.shape[1]
                 amounts = (columns.slopes * columns.values)[start:stop]
-                by_label = shared(amounts, *flags.nonzero(), len(shares))
+                by_label = flags / flags.sum(0).clip(1) @ amounts
                 shares += by_label - by_label.mean()
                 per_edge += by_label.mean() * (on_edges and statistic == "count")
             out += to_ends(graph, shares) if on_edges else shares

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.arrays import Array
 from .._core.state import Stored, public
 from ..certificates import apply_steps, unwrap
-from ..containers import Diagram, Diagrams, Graphs, is_missing, reading_in
+from ..containers import Diagram, Diagrams, Graphs, is_missing, label_text, reading_in
 from ..estimators import PerslayClassifier, PerslayRegressor
 from ..estimators._attribution import Attribution, of_kernel, of_network
 from ..estimators._kernel import KernelEstimator
@@ -21,6 +21,10 @@ from ._points import share_among_points, trace_points
 from ._samples import read_sample, target_position
 from ._sources import Source, sources
 from ._words import GRAPH_NOUNS, MOLECULE_NOUNS, group_words, headline, nouns_for, reasons_in_words
+
+_NAMED_LABEL = re.compile(
+    r"(?s)(?P<start>.*?label(\[\d+\])?=)(?P<label>.*?)(?P<end>(\((steps=\d+|up|down)\))*(/\w+)?)"
+)
 
 
 @public
@@ -190,15 +194,17 @@ def _sureness(head: Any, inputs: Any, target: int) -> dict[str, Any]:
     return {}
 
 
-def _own(diagrams: Diagrams, found: list[Source]) -> Diagrams:
+def _own(diagrams: Diagrams, found: list[Source], graph: Graphs) -> Diagrams:
     """Return the sample's diagrams without what they hold of the training samples.
 
     That is in the names of features and channels, and in the stand-ins for missing covariates.
     """
-    channels = [
-        name if points.any() else re.sub(r"(?s)(label(\[\d+\])?=).*?(/[^/]*)?$", rf"\1#{place}\3", name)
-        for place, (name, points) in enumerate(zip(diagrams.channels, diagrams[0]))
-    ]
+    labels = set() if graph.node_labels is None else set(map(label_text, set(graph.node_labels.flat)))
+    channels = list(diagrams.channels)
+    for place, points in enumerate(diagrams[0]):
+        named = _NAMED_LABEL.fullmatch(channels[place])
+        if named and named["label"] not in labels and not points.any():
+            channels[place] = f"{named['start']}#{place}{named['end']}"
     known = np.ones(diagrams._feature_matrix.shape[1])
     for source in found:
         if source.step is None and source.X is not None and is_missing(source.X[0]):
@@ -209,7 +215,10 @@ def _own(diagrams: Diagrams, found: list[Source]) -> Diagrams:
 
 def _traced(shares: Attribution, found: list[Source], graph: Graphs) -> dict[str, Any]:
     """Return the fields of an `Explanation` that hold its parts."""
-    diagrams, features = _own(shares.diagrams, found), shares.columns.part(slice(shares.n_pooled, None))
+    diagrams, features = (
+        _own(shares.diagrams, found, graph),
+        shares.columns.part(slice(shares.n_pooled, None)),
+    )
     points, of_channels = share_among_points(shares)
     nodes, shapes, placed = trace_points(found, diagrams, points, graph.n_nodes[0])
     groups: dict[str, float] = defaultdict(float)

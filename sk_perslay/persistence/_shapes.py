@@ -194,6 +194,7 @@ class _Bundle(NamedTuple):
 
 
 def _bundles(filtrations: Filtrations, diagrams: Diagrams, kinds: Sequence[str]) -> Iterator[_Bundle]:
+    assert diagrams.nodes is not None
     for index in range(len(filtrations.names)):
         landscape = Landscape(filtrations, index)
         endless = len(landscape.starts)

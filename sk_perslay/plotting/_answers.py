@@ -61,6 +61,7 @@ def plot_predictions(
     Parameters
     ----------
     estimator : fitted regressor, pipeline or search
+        Any that has ``predict``.
     X, y : samples and their targets
         Ones that fit has not seen. Unknown targets are left out.
     target : int or str, optional
@@ -114,6 +115,7 @@ def plot_reliability(
     Parameters
     ----------
     estimator : fitted classifier, pipeline or search
+        Any that has ``predict_proba``.
     X, y : samples and their classes
         Ones that fit has not seen. Unknown classes are left out.
     target : int or str, optional

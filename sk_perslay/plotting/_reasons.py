@@ -106,12 +106,14 @@ def plot_neighbors(
 
     Parameters
     ----------
-    estimator : fitted estimator with ``kneighbors``, or a pipeline or search around one
+    estimator : fitted estimator, pipeline or search
+        It must end in a model with ``kneighbors``.
     graph : one graph, in any supported form
         For a model with covariates, one row of the table.
     X : the samples of fit, in the same order
         The model does not hold them.
-    y : their targets, optional
+    y : array or data frame, optional
+        The targets of fit.
     n_neighbors : int
         How many to draw.
     target : int or str, optional

@@ -209,15 +209,22 @@ def test_it_says_how_sure_the_model_is_in_plain_words():
     np.testing.assert_allclose(why.interval, fitted("GraphRegressor").predict_interval(X[:1])[0])
     assert sum(why.reasons.values()) == pytest.approx(sum(why.groups.values()))
     assert not why.reasons.keys() & why.groups.keys()
-    words = replace(why, reasons={"much": -1.0, "little": 0.01}, margin=2.0, interval=(1.5, 2.5), typical_margin=3)
-    assert " ".join(str(words).split()) == "predicted 2 (90% interval: 1.5 to 2.5) a typical graph gets 3 -1 much"
+    words = replace(
+        why, reasons={"much": -1.0, "little": 0.01}, margin=2.0, interval=(1.5, 2.5), typical_margin=3
+    )
+    assert (
+        " ".join(str(words).split())
+        == "predicted 2 (90% interval: 1.5 to 2.5) a typical graph gets 3 -1 much"
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_method_itself_misses_little(name, monkeypatch):
     """The parts add up by construction, since what the method misses is spread among them."""
     found, traced = [], _explanation._traced
-    monkeypatch.setattr(_explanation, "_traced", lambda shares, *rest: traced(found.append(shares) or shares, *rest))
+    monkeypatch.setattr(
+        _explanation, "_traced", lambda shares, *rest: traced(found.append(shares) or shares, *rest)
+    )
     for graph in [*data()[0][:3], *read([dressed(nx.complete_graph(5)), dressed(nx.empty_graph(2))])]:
         skp.explain_prediction(fitted(name), graph)
     share = 1e-5 if name in ("GraphClassifier", "GraphRegressor", "counts alone") else 1e-2

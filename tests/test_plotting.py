@@ -127,7 +127,7 @@ def test_a_molecule_is_drawn_with_its_atoms_and_bonds(ax, monkeypatch):
     symbols = [
         " ".join(text.get_text() for text in plotting.plot_filtration(item).texts) for item in filtrations[1:]
     ]
-    assert symbols == ["H O N", "Na⁺ Cl⁻", "CH₄", "* NH", "NH₃ Pt²⁺"]
+    assert symbols == ["OH N", "Na⁺ Cl⁻", "CH₄", "* NH", "NH₃ Pt²⁺"]
     monkeypatch.setattr("sk_perslay._drawing.find_spec", lambda name: None)
     assert not plotting.plot_filtration(filtrations[0]).texts
 

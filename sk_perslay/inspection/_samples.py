@@ -23,7 +23,8 @@ def read_sample(estimator: Any, graph: Any) -> tuple[Any, Graphs]:
                 raise TypeError(f"Pass one graph, or one row such as X[:1]; got {len(graph)} rows.")
             table = read_table(graph, like)
             return graph if table.columns else table.graphs, table.graphs
-    if not is_graph(graph):
+    is_smiles = isinstance(graph, str) and like and like.get("molecules")
+    if not (is_smiles or is_graph(graph)):
         raise TypeError(f"Pass one graph, such as X[0]; got {type(graph).__name__}.")
     return [graph], as_graphs([graph], like=like)
 

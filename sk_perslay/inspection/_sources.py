@@ -7,9 +7,9 @@ from sklearn.pipeline import Pipeline
 
 from .._core.arrays import Array
 from .._graph_tools.credit import Columns
-from ..certificates._audit import apply_steps
+from ..certificates import apply_steps
 from ..compose._union import ChannelUnion, _as_part, _output
-from ..containers import Diagrams, Filtration, as_graphs
+from ..containers import Diagrams, Filtrations, Graphs, as_graphs, reading_in
 from ..graph_estimators._covariates import COVARIATES, LINEAR_COVARIATES, CovariateUnion, _encode, read_table
 
 
@@ -30,11 +30,16 @@ class Source(NamedTuple):
         """Return the rows of its points in the diagrams of one sample."""
         return slice(diagrams.offsets[self.channels.start], diagrams.offsets[self.channels.stop])
 
+    def _graph(self) -> Graphs:
+        return (
+            self.X.graphs
+            if isinstance(self.X, Filtrations)
+            else as_graphs(self.X, like=reading_in(self.step))
+        )
+
     def has_nodes(self, n_nodes: int) -> bool:
         """Whether the step read the sample's nodes. An earlier step may have made another graph of it."""
-        (sample,) = self.X
-        graph = sample.graph if isinstance(sample, Filtration) else as_graphs([sample])[0]
-        return len(graph) == n_nodes
+        return self._graph().n_nodes[0] == n_nodes
 
     def credit_nodes(self, columns: Columns, n_nodes: int) -> Array | None:
         """Return each node's part of the credit of the step's features, or None if they have no nodes.
@@ -45,7 +50,7 @@ class Source(NamedTuple):
             hasattr(self.step, "credit_nodes") and n_nodes and len(columns.credit) and self.has_nodes(n_nodes)
         ):
             return None
-        nodes = self.step.credit_nodes(as_graphs(self.X), columns)
+        nodes = self.step.credit_nodes(self._graph(), columns)
         return nodes + (columns.credit.sum() - nodes.sum()) / n_nodes
 
 
@@ -56,7 +61,7 @@ def _last_steps(steps: list[Any], X: Any, path: tuple[str, ...]) -> Iterator[tup
     if isinstance(last, Pipeline):
         yield from _last_steps([step for _, step in last.steps], X, path)
     elif isinstance(last, ChannelUnion):
-        table = read_table(X) if isinstance(last, CovariateUnion) else None
+        table = read_table(X, last._reading) if isinstance(last, CovariateUnion) else None
         for branch, transformer in last.transformers_:
             yield from _last_steps([transformer], X if table is None else table.graphs, (*path, branch))
         if isinstance(last, CovariateUnion) and table is not None:

@@ -123,7 +123,9 @@ def shapes_to_show(why: Any, most: int) -> list[dict[str, Any]]:
         if shape["kind"] != "component":
             merged.setdefault(shape["nodes"].tobytes(), shape | {"contribution": 0.0})
             merged[shape["nodes"].tobytes()]["contribution"] += shape["contribution"]
-    least = NEGLIGIBLE * abs(why.margin - why.typical_margin)
+    # Shapes are many and each is small, so they are judged beside the strongest too.
+    strongest = max((abs(shape["contribution"]) for shape in merged.values()), default=0)
+    least = max(0.1 * NEGLIGIBLE * abs(why.margin - why.typical_margin), 0.25 * strongest)
     shown: list[dict[str, Any]] = []
     for shape in sorted(merged.values(), key=lambda shape: -abs(shape["contribution"])):
         if len(shown) == most or abs(shape["contribution"]) <= least:

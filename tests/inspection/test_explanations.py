@@ -138,6 +138,14 @@ def test_an_atom_gets_the_credit_for_its_label():
     assert set(nodes.argsort()[-2:]) == {1, 6} and nodes[1] - nodes[3] == pytest.approx(1, abs=0.35)
 
 
+def test_a_raw_molecule_is_read_as_those_of_fit():
+    X = skp.Graphs.from_smiles(["C" * n + end for n in range(1, 6) for end in "ON"], hydrogens=True)
+    model = skp.GraphRegressor(random_state=0).fit(X, X.n_nodes)
+    why = skp.explain_prediction(model, "CCO")
+    np.testing.assert_allclose(why.nodes, skp.explain_prediction(model, X[2]).nodes, atol=1e-6)
+    assert len(why.nodes) == 9 and "atoms" in str(why)
+
+
 def test_aligned_nodes_get_the_credit_for_their_edge():
     rng = np.random.default_rng(0)
     weights = rng.random((60, 7, 7)) * (1 - np.eye(7))
@@ -194,10 +202,11 @@ def test_a_stored_explanation_holds_no_text_of_the_training_samples():
     graphs[-1].nodes[0]["label"] = table.loc[40, "patient"] = "plain"
     table["graph"] = list(skp.Graphs.from_networkx(graphs))
     model = skp.GraphRegressor(random_state=0).fit(table[:40], np.arange(40) // 2)
-    why = skp.explain_prediction(model, table[40:])
+    with pytest.warns(UserWarning, match="none of the categories"):
+        why, predicted = skp.explain_prediction(model, table[40:]), model.predict(table[40:])[0]
     assert b"secret" in pickle.dumps(model) and b"secret" not in pickle.dumps(why)
     assert why.diagram.features.max() < 1000 and any("label=open" in name for name in why.diagram.channels)
-    assert_adds_up(why, model.predict(table[40:])[0])
+    assert_adds_up(why, predicted)
 
 
 def test_it_says_how_sure_the_model_is_in_plain_words():

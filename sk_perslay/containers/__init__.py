@@ -14,7 +14,7 @@ from ._ragged import Ragged
 from ._reading import Reading, reading_in, reading_of
 from ._seen import Match, Remembering, Seen, kinds_of, match, samples_in, seen_in
 from ._values import NO_VALUE, is_missing, label_text, listed, text_array
-from .readers._assemble import assemble
+from .readers._assemble import assemble, two_way
 from .readers._points import are_arrays
 from .readers.molecules import (
     ATOM_LABELS,
@@ -82,6 +82,7 @@ __all__ = [
     "standardised",
     "storable",
     "text_array",
+    "two_way",
     "usable_molecules",
     "without_loader",
 ]

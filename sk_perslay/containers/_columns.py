@@ -12,23 +12,35 @@ import numpy as np
 
 from .._core.arrays import Array
 from ._graphs import Graphs
-from ._one_hot import BLOCK, split_again
+from ._one_hot import Block, block_name, blocks_of_format_2, split_again
 from ._values import join, label_text, names_key, positions_of, text_array
 
 SeenColumns = dict[str, Any]
 
 
-def _blocks(graphs: Graphs, field: str) -> list[str]:
-    return [name for name in getattr(graphs, f"{field[:4]}_label_names") or () if BLOCK.fullmatch(name)]
+def _blocks(graphs: Graphs, field: str) -> list[Block]:
+    names = getattr(graphs, f"{field[:4]}_label_names") or ()
+    return [block for block in graphs._one_hot if block_name(block) in names]
 
 
-def _named(graphs: Graphs, field: str, blocks: list[str]) -> dict[str, Array]:
+def with_blocks_converted(state: Any) -> Any:
+    """Return the state of a step of format 2 with today's blocks in each record of columns that it holds."""
+    if type(state) is not dict:
+        return state
+    if state.keys() >= {"width", "names", "blocks"}:
+        return state | {"blocks": blocks_of_format_2(state["blocks"])}
+    return {key: with_blocks_converted(value) for key, value in state.items()}
+
+
+def _named(graphs: Graphs, field: str, blocks: list[Block]) -> dict[str, Array]:
     """Return the named columns of a field, had exactly these one-hot blocks been read as labels."""
     held = {}
     for kind in ("labels", "attributes"):
         names = getattr(graphs, names_key(key := f"{field[:4]}_{kind}"))
         held[kind] = dict(zip(names, getattr(graphs, key).T)) if names else {}
-    return split_again(held["labels"], held["attributes"], blocks)[field.endswith("attributes")]
+    return split_again(held["labels"], held["attributes"], _blocks(graphs, field), blocks)[
+        field.endswith("attributes")
+    ]
 
 
 def _is_number(text: str) -> bool:

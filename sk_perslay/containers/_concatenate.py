@@ -88,7 +88,7 @@ def concatenate(parts: Sequence[Any]) -> Fields:
         numbered = {
             index: with_regions(part, known, f"X[{index}]", "X[0]") for index, part in numbered.items()
         }
-    for key in ("_unread_keys", "_unread_edge_keys"):
+    for key in ("_unread_keys", "_unread_edge_keys", "_one_hot"):
         fields[key] = sorted({name for part in parts for name in getattr(part, key)})
     for field in FIELDS:
         fields |= _field(field, numbered)

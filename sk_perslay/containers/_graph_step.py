@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import Any, Self
 
 from .._core.step import Step
+from ._columns import with_blocks_converted
 from ._graph_input import as_graphs
 from ._graphs import Graphs
 from ._reading import Reading, inferred_reading, reading_of
@@ -58,6 +59,7 @@ class GraphStep(Step):
         return graphs
 
     def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        state = with_blocks_converted(state)
         return super()._migrated(state, version) | {"_reading": inferred_reading(state)}
 
     def _dependence(self) -> str | None:

@@ -12,6 +12,7 @@ from .._core.state import public
 from ._concatenate import concatenate
 from ._fields import EDGE_FIELD_OF, FIELDS, OFFSETS, Field
 from ._forms import graph_items, without_loader
+from ._one_hot import Block, blocks_of_format_2
 from ._ragged import Ragged, Sample
 from .readers._matrices import read_matrices
 from .readers._networkx import read_networkx, write_networkx
@@ -168,6 +169,7 @@ class Graphs(Ragged):
         self.aligned = bool(fields.get("aligned", False))
         self.fixed_frame = bool(fields.get("fixed_frame", False))
         self._molecules: dict[str, Any] | None = fields.get("_molecules")
+        self._one_hot: tuple[Block, ...] = tuple(sorted(fields.get("_one_hot", ())))
         self._lost_hydrogens = bool(fields.get("_lost_hydrogens"))
         self._unread_keys = tuple(fields.get("_unread_keys", ()))
         self._unread_edge_keys = tuple(fields.get("_unread_edge_keys", ()))
@@ -177,6 +179,8 @@ class Graphs(Ragged):
         return {key: value for key, value in vars(self).items() if key != "_lost_hydrogens"}
 
     def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        names = (*(state.get("node_label_names") or ()), *(state.get("edge_label_names") or ()))
+        state = state | {"_one_hot": blocks_of_format_2(names)}
         if tuple(state.get("node_label_names") or ()) != ATOM_LABELS:
             return state
         elements, hydrogens = state["node_labels"][:, :2].T

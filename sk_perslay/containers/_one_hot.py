@@ -1,7 +1,6 @@
 """Labels that are written as blocks of one-hot columns.
 
-A column of labels that was read from the columns 3 to 9 of ``x`` is named "x[3:10]", and the
-attributes beside it "x[0]" to "x[2]". So the names suffice to put ``x`` together again.
+`Graphs` and fitted steps record each block, so that PyG's ``x`` can be put together again.
 """
 
 import re
@@ -12,7 +11,24 @@ import numpy as np
 
 from .._core.arrays import Array
 
-BLOCK = re.compile(r"(x|edge_attr)\[(\d+):(\d+)\]")
+# The key of the matrix, and the start and stop of the columns.
+Block = tuple[str, int, int]
+
+
+def block_name(block: Block) -> str:
+    """Name the column of labels that a block gives."""
+    return "{}[{}:{}]".format(*block)
+
+
+def _column_names(block: Block) -> list[str]:
+    key, start, stop = block
+    return [f"{key}[{column}]" for column in range(start, stop)]
+
+
+def blocks_of_format_2(names: Iterable[str]) -> list[Block]:
+    """Convert the names of columns, which were all that format 2 kept of its blocks."""
+    found = (re.fullmatch(r"(x|edge_attr)\[(\d+):(\d+)\]", name) for name in names)
+    return [(match[1], int(match[2]), int(match[3])) for match in found if match]
 
 
 def find_blocks(values: Array, n_columns: int) -> list[tuple[int, int]]:
@@ -38,22 +54,21 @@ def split_blocks(values: Array, blocks: Iterable[tuple[int, int]]) -> Array:
 
 
 def split_again(
-    labels: dict[str, Array], attributes: dict[str, Array], wanted: list[str]
+    labels: dict[str, Array], attributes: dict[str, Array], own: list[Block], wanted: list[Block]
 ) -> tuple[dict[str, Array], dict[str, Array]]:
-    """Return named columns of labels and attributes as if exactly the blocks ``wanted`` had been read.
+    """Return named columns of labels and attributes as if the blocks ``wanted`` had been read, not ``own``.
 
     A data set knows its blocks and a list of its graphs does not, so fit and predict can differ in this.
     """
     labels, attributes, redone = dict(labels), dict(attributes), {}
-    for block in filter(None, map(BLOCK.fullmatch, [name for name in labels if name not in wanted])):
-        start, codes = int(block[2]), labels.pop(block[0]).astype(np.int64)
-        attributes |= {f"{block[1]}[{j}]": (codes == j - start) * 1.0 for j in range(start, int(block[3]))}
+    for block in (block for block in own if block not in wanted):
+        codes = labels.pop(block_name(block)).astype(np.int64)
+        attributes |= {name: (codes == code) * 1.0 for code, name in enumerate(_column_names(block))}
     taken = []
-    for block in filter(None, map(BLOCK.fullmatch, [name for name in wanted if name not in labels])):
-        names = [f"{block[1]}[{j}]" for j in range(int(block[2]), int(block[3]))]
-        if attributes.keys() >= set(names):
+    for block in (block for block in wanted if block not in own):
+        if attributes.keys() >= set(names := _column_names(block)):
             taken.append(np.column_stack([attributes.pop(name) for name in names]))
-            redone[block[0]] = split_blocks(taken[-1], [(0, len(names))])[:, 0]
+            redone[block_name(block)] = split_blocks(taken[-1], [(0, len(names))])[:, 0]
     if taken and not (np.isin(hot := np.hstack(taken), (0, 1)).all() and hot.sum(1).max() <= len(taken)):
         warnings.warn(
             f"{', '.join(redone)} was one-hot in fit and is not now, so its largest column is the label. "

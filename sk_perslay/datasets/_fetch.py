@@ -52,12 +52,13 @@ def fetch_tudataset(
     *,
     data_home: str | os.PathLike[str] | None = None,
     return_X_y: bool = False,
-    target: str = "auto",
+    target: str | None = "auto",
     base_url: str = "https://www.chrsmrrs.com/graphkerneldatasets",
     n_retries: int = 3,
     timeout: float = 30.0,
     max_bytes: int = MAX_BYTES,
     skip: str | Sequence[str] = (),
+    directed: bool | None = None,
 ) -> Any:
     """Load a data set of the TUDataset collection by name, and download it if it is absent.
 
@@ -67,7 +68,7 @@ def fetch_tudataset(
         Such as "MUTAG".
     data_home : path, optional
         The folder for ``NAME.zip``. By default ``$SK_PERSLAY_DATA``, else the user's cache.
-    return_X_y, target, max_bytes, skip
+    return_X_y, target, max_bytes, skip, directed
         As in `load_tudataset`.
     base_url : str
         Where ``NAME.zip`` is served.
@@ -98,4 +99,6 @@ def fetch_tudataset(
                 f"Could not download {url}: {error}. Check the name, whose letter case matters, "
                 f"or download the file by hand and save it as {path}."
             ) from error
-    return load_tudataset(path, return_X_y=return_X_y, target=target, max_bytes=max_bytes, skip=skip)
+    return load_tudataset(
+        path, return_X_y=return_X_y, target=target, max_bytes=max_bytes, skip=skip, directed=directed
+    )

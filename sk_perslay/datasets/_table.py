@@ -1,11 +1,11 @@
-"""Parse one text file of a TU data set, however it was saved."""
+"""Check one text file of a TU data set, which NumPy or the csv module reads."""
 
-import codecs
 import csv
 import io
+import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -19,6 +19,7 @@ _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?", re.ASCII)
 _MISSING = {*NO_VALUE, "nan", "null", "?", "inf", "-inf", "+inf", "<na>"}
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 _BLANK = ' \t,;"'
+_DELIMITERS = ";\t,"
 # The no-break space, the minus sign, and the full-width forms of ASCII.
 _LOOKALIKES = {0xA0: " ", 0x2212: "-", **{0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}}
 _EXACT = 2**53
@@ -30,19 +31,14 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
 
-def _decode(name: str, data: bytes) -> str:
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.")
-    return (text if text.isascii() else text.translate(_LOOKALIKES)).rstrip("\x1a")
+def _with_points(cells: Iterable[str]) -> list[str]:
+    return [cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in cells]
+
+
+def _is_title(line: str) -> bool:
+    cells = [cell.strip(_BLANK) for cell in re.split(f"[{_DELIMITERS}]", line)]
+    holds_data = any(is_number(cell) or cell == "NA" or cell.lower() in _MISSING - {""} for cell in cells)
+    return not holds_data and line.lstrip(_BLANK)[0].isalpha()
 
 
 class Table:
@@ -50,8 +46,20 @@ class Table:
 
     def __init__(self, kind: str, name: str, data: bytes) -> None:
         self.kind, self.name = kind, name
-        self._text = _decode(name, data)
+        # JSON's rule, which goes by the byte order mark, is the standard library's one for UTF-8 and UTF-16.
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace").read()
+        self._text = (text if text.isascii() else text.translate(_LOOKALIKES)).rstrip("\x1a")
         self._skip = 0
+        if wrong := re.search("[\0\N{REPLACEMENT CHARACTER}]", self._text):
+            line = self._text.count("\n", 0, wrong.start()) + 1
+            raise ValueError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.")
+        start = [line for _, line in islice(self._lines(), _MAX_TITLES + 1)]
+        self._n_titles = next((row for row, line in enumerate(start) if not _is_title(line)), 0)
+        sniffer = csv.Sniffer()
+        sniffer.preferred = list(_DELIMITERS)
+        # The comma that is added stands in where a line has one value.
+        sample = "".join(start[self._n_titles :][:1]).rstrip(" \t,;").replace('"', "") + ","
+        self._delimiter = sniffer.sniff(sample, _DELIMITERS).delimiter
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         lines = ((number, line.strip()) for number, line in enumerate(io.StringIO(self._text), 1))
@@ -73,18 +81,13 @@ class Table:
         return f"{n_rows} {noun}{header}"
 
     def _fields(self, row: int, line: str) -> list[str]:
-        delimiter = next((mark for mark in ";\t," if mark in line), ",")
-        if delimiter == "\t" and re.search(r",\s|\s,", line):
-            delimiter = ","
         try:
-            fields = next(csv.reader([line.rstrip(" \t,;")], delimiter=delimiter, skipinitialspace=True))
+            cells = next(csv.reader([line.rstrip(" \t,;")], delimiter=self._delimiter, skipinitialspace=True))
         except csv.Error as error:
             raise self.error(row, f"the line cannot be read ({error}).") from None
-        fields = [field.strip() for field in fields]
-        if delimiter != "," or '"' in line:
-            return [field.replace(",", ".") if _DECIMAL_COMMA.fullmatch(field) else field for field in fields]
-        words = fields[0].split()
-        return words if len(fields) == 1 and all(map(is_number, words)) else fields
+        if len(cells) == 1 and all(map(is_number, _with_points(cells[0].split()))):
+            cells = cells[0].split()
+        return _with_points(cell.strip(" \t,") for cell in cells)
 
     def _rows(self) -> list[list[str]]:
         rows = [self._fields(row, line) for row, (_, line) in enumerate(self._lines())]
@@ -102,7 +105,7 @@ class Table:
 
     def check_commas(self) -> None:
         """Refuse a file that may be one column of numbers with a decimal comma."""
-        self._skip_titles()
+        self._skip = self._n_titles
         first = None
         for row, (_, line) in enumerate(self._lines()):
             if _DECIMAL_COMMA.fullmatch(line):
@@ -123,7 +126,7 @@ class Table:
             raise self.error(
                 0, f"the first cell is empty: a missing value, or the head of a saved index. {_INDEX}"
             )
-        self._skip_titles()
+        self._skip = self._n_titles
         start = count = 0
         for row, (_, line) in enumerate(self._lines()):
             fields = self._fields(row, line)
@@ -134,23 +137,11 @@ class Table:
         if count > 2:
             raise self.error(0, f"the first column numbers the rows, like a saved index. {_INDEX}")
 
-    def _skip_titles(self) -> None:
-        """Pass over the leading lines that hold only words."""
-        self._skip = 0
-        for row, (_, line) in enumerate(islice(self._lines(), _MAX_TITLES + 1)):
-            fields = self._fields(row, line)
-            holds_data = any(is_number(f) or f == "NA" or f.lower() in _MISSING - {""} for f in fields)
-            if holds_data or not re.match(r'[\s",;]*[^\W\d]', line):
-                self._skip = row
-                return
-
     def _quick_numbers(self) -> Array | None:
         number, line = next(self._lines(), (0, ""))
         if not line:
             return np.empty((0, 0))
-        if ";" in self._text and "," in self._text:
-            return None
-        delimiter = next((mark for mark in ";," if mark in line), None)
+        delimiter = self._delimiter if self._delimiter in line else None
         try:
             with warnings.catch_warnings(action="ignore"):
                 source = io.StringIO(self._text)
@@ -160,7 +151,7 @@ class Table:
 
     def numbers(self) -> Array:
         """Return the rows as finite floats."""
-        self._skip_titles()
+        self._skip = self._n_titles
         values = self._quick_numbers()
         if values is None:
             rows = self._rows()
@@ -192,7 +183,7 @@ class Table:
 
         Words above numbers are a header. A header above words is left for the caller to recognise.
         """
-        self._skip_titles()
+        self._skip = self._n_titles
         values = self._quick_numbers()
         if values is None or not np.isfinite(values).all() or np.abs(values).max(initial=0) >= _EXACT:
             rows = self._rows()

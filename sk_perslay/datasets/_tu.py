@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from .._core.arrays import Array, to_offsets
-from .._core.checks import check_int, check_option
-from ..containers import Graphs, assemble
+from .._core.checks import check_flag, check_int, check_option
+from ..containers import Graphs, assemble, two_way
 from ._files import SKIPPABLE, read_files
 from ._table import Table
 
@@ -77,7 +77,9 @@ def _check_numbering(table: Table, ends: Array, graph_of: Array, n_nodes: Array)
         )
 
 
-def _check_complete(table: Table, ends: Array, graph_of: Array, n_nodes: Array) -> None:
+def _check_complete(
+    table: Table, ends: Array, graph_of: Array, n_nodes: Array, directed: bool | None
+) -> None:
     """Notice an edge file that was cut short, as far as its content can show that."""
     if not len(ends):
         if n_nodes.max() > 1:
@@ -88,9 +90,12 @@ def _check_complete(table: Table, ends: Array, graph_of: Array, n_nodes: Array) 
     sign = np.sign(ends[:, 1] - ends[:, 0]).astype(np.float64)
     one_way = np.bincount(edge_graph, sign * (ends.sum(1) % 1021 + 1), len(n_nodes)) != 0
     last = edge_graph[-1]
-    if one_way[last] and one_way.sum() == 1 and (edge_graph != last).any():
+    if directed is None and one_way[last] and one_way.sum() == 1 and (edge_graph != last).any():
         cause = f"graph {last + 1} has an edge in one direction, and the graphs before it list both."
         raise table.error(len(ends) - 1, f"{cause} The file looks cut short.")
+    if directed is None and one_way.any() and (both := two_way(*ends.T)).any():
+        cause = "this edge comes both ways, and others do not. Pass directed=True, or directed=False."
+        warnings.warn(str(table.error(int(both.argmax()), cause)), stacklevel=3)
     bare = (np.bincount(edge_graph, minlength=len(n_nodes)) == 0) & (n_nodes > 1)
     if bare[last:].sum() > 1 and not bare[:last].any():
         warnings.warn(f"{table.name} has no edges after graph {last + 1}. Is it cut short?", stacklevel=3)
@@ -100,9 +105,10 @@ def load_tudataset(
     path: str | os.PathLike[str],
     *,
     return_X_y: bool = False,
-    target: str = "auto",
+    target: str | None = "auto",
     max_bytes: int = MAX_BYTES,
     skip: str | Sequence[str] = (),
+    directed: bool | None = None,
 ) -> Any:
     """Read a data set in the TU Dortmund text format.
 
@@ -115,38 +121,50 @@ def load_tudataset(
         A zip, which is read in place, or a folder.
     return_X_y : bool
         Return the pair of graphs and targets in place of a Bunch.
-    target : {"auto", "labels", "attributes"}
+    target : {"auto", "labels", "attributes"} or None
         Take the target from ``NAME_graph_labels.txt``, or a regression target from
-        ``NAME_graph_attributes.txt``. "auto" prefers the labels.
+        ``NAME_graph_attributes.txt``. "auto" prefers the labels. None reads no target, as for new
+        graphs; the last sample is then the last that has a node.
     max_bytes : int
         Refuse, before reading, files that are larger than this together when unpacked.
     skip : str or list of str
         Files to leave unread: "node_labels", "node_attributes", "edge_labels" or
         "edge_attributes". The node labels of a temporal data set need this.
+    directed : bool, optional
+        True reads each line of ``NAME_A.txt`` as an arc, and False as an edge. By default the graphs
+        are undirected, but a file in which only some edges come both ways gives a warning.
 
     Returns
     -------
     Bunch or tuple
         ``data`` (`Graphs`), ``target`` (as given in the file) and ``name``; or the first two.
     """
-    check_option("target", target, ("auto", "labels", "attributes"))
+    directed = None if directed is None else check_flag("directed", directed)
+    if target is not None:
+        check_option("target", target, ("auto", "labels", "attributes"))
     name, files = read_files(Path(path).expanduser(), check_int("max_bytes", max_bytes))
     for key in [skip] if isinstance(skip, str) else skip:
         files.pop(check_option("skip", key, SKIPPABLE), None)
     kinds = ["graph_labels", "graph_attributes"] if target == "auto" else [f"graph_{target}"]
     kind = next((kind for kind in kinds if kind in files), None)
-    if kind is None:
+    if kind is None and target is not None:
         raise ValueError(f"{path} has no file {name}_{kinds[0]}.txt, which gives the targets.")
-    labels, indicator, edges = (Table(key, *files.pop(key)) for key in (kind, "graph_indicator", "A"))
+    indicator, edges = (Table(key, *files.pop(key)) for key in ("graph_indicator", "A"))
 
-    y = _targets(labels, indicator)
-    graph_of = indicator.ids(1, len(y), f"{labels.name} has {labels.counted(len(y), 'graphs')}")[:, 0]
+    if kind is None:
+        y, graph_of = (
+            None,
+            indicator.ids(1, len(indicator.numbers()), "there are no more nodes than that")[:, 0],
+        )
+    else:
+        y = _targets(labels := Table(kind, *files.pop(kind)), indicator)
+        graph_of = indicator.ids(1, len(y), f"{labels.name} has {labels.counted(len(y), 'graphs')}")[:, 0]
     node_count = f"{indicator.name} has {indicator.counted(len(graph_of), 'nodes')}"
     ends = edges.ids(2, len(graph_of), node_count)
-    n_nodes = np.bincount(graph_of, minlength=len(y))
+    n_nodes = np.bincount(graph_of, minlength=1 if y is None else len(y))
     _check_numbering(edges, ends, graph_of, n_nodes)
-    _check_complete(edges, ends, graph_of, n_nodes)
-    if not n_nodes[-1]:
+    _check_complete(edges, ends, graph_of, n_nodes, directed)
+    if y is not None and not n_nodes[-1]:
         warnings.warn(
             f"The last graph of {labels.name} has no nodes. If the first line of that file is a header, "
             f"or {indicator.name} is cut short, the labels are misread.",
@@ -162,6 +180,12 @@ def load_tudataset(
     for key in files.keys() & {"edge_labels", "edge_attributes"}:
         fields[key] = _column(Table(key, *files[key]), len(ends), f"{edges.name} has {len(ends)}")
     graphs = Graphs._checked(
-        assemble(n_nodes, graph_of[ends[:, 0]], number[ends], **{k: v for k, v in fields.items() if len(v)})
+        assemble(
+            n_nodes,
+            graph_of[ends[:, 0]],
+            number[ends],
+            directed=bool(directed),
+            **{k: v for k, v in fields.items() if len(v)},
+        )
     )
     return (graphs, y) if return_X_y else Bunch(data=graphs, target=y, name=name)

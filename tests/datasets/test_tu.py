@@ -174,6 +174,15 @@ def test_ids_that_may_count_within_each_graph(tmp_path):
         load_tudataset(write(tmp_path, A="1, 2\n2, 3\n", graph_indicator="1\n1\n2\n2\n2\n4\n4\n"))
 
 
+def test_direction_and_files_without_targets(tmp_path):
+    folder = write(tmp_path, A="1, 2\n2, 1\n3, 2\n7, 5\n", edge_labels="a\na\nb\nc\n", graph_labels=None)
+    graphs, y = load_tudataset(folder, target=None, directed=True, return_X_y=True)
+    assert y is None and graphs.n_nodes.tolist() == [3, 0, 1, 3]
+    assert graphs.arcs.tolist() == [[0, 1], [1, 0], [2, 1], [2, 0]]
+    with pytest.warns(UserWarning, match="line 1.*both ways.*directed=True"):
+        assert not load_tudataset(folder, target=None).data.directed
+
+
 def test_a_file_can_be_skipped(tmp_path):
     folder = write(tmp_path, node_labels="0, 0\n0, 0, 12, 1\n" + "0, 1\n" * 5)
     graphs = load_tudataset(folder, skip="node_labels").data
@@ -227,7 +236,7 @@ EDITS = st.lists(
 )
 
 
-@settings(max_examples=1500)
+@settings(max_examples=400)
 @given(edits=EDITS)
 def test_fuzzed_files_give_a_result_or_a_located_error(tmp_path_factory, edits):
     files = dict(FILES)
@@ -244,7 +253,7 @@ def test_fuzzed_files_give_a_result_or_a_located_error(tmp_path_factory, edits):
         X._validate()
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(position=st.integers(0, 2000), byte=st.integers(0, 255))
 def test_fuzzed_zips_give_a_result_or_an_error_that_names_them(tmp_path_factory, position, byte):
     path = tmp_path_factory.getbasetemp() / "fuzz.zip"

@@ -50,6 +50,12 @@ def _sort_pairs(node_offsets: Array, edge_graph: Array, ends: Array) -> tuple[Ar
     return order, np.diff(keys[order], prepend=-1) == 0
 
 
+def two_way(sources: Array, targets: Array) -> Array:
+    """Return which arcs, of nodes that are numbered throughout, also come the other way round."""
+    size = max(sources.max(initial=0), targets.max(initial=0)) + 1
+    return np.isin(sources * size + targets, targets * size + sources) & (sources != targets)
+
+
 def _with_edges_of_arcs(fields: Fields) -> Fields:
     """Move what was assembled to the fields of the arcs, and give each joined pair of nodes one edge.
 

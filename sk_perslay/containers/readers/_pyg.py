@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._core.arrays import Array, owner_of, to_offsets
 from .._fields import Fields
 from .._forms import form
-from .._one_hot import find_blocks, split_blocks
+from .._one_hot import Block, block_name, find_blocks, split_blocks
 from .._values import as_numpy, join, label_array, names_key, warn_unread
 from ._assemble import assemble_parts, refuse_periodic
 
@@ -123,10 +123,19 @@ def _stack(stores: list[Store], key: str, sizes: list[int]) -> Array | None:
     return values
 
 
+class _Part(NamedTuple):
+    """Some columns of "labels" or of "attributes", and the one-hot blocks that they stand for."""
+
+    kind: str
+    names: list[str]
+    columns: Array
+    blocks: tuple[Block, ...] = ()
+
+
 def _columns(
     values: Array, key: str, kind: str | None, sizes: list[int], n_hot: int | None, strict: bool
-) -> list[tuple[str, list[str], Array]]:
-    """Return what a key holds as parts (kind, names, columns).
+) -> list[_Part]:
+    """Return what a key holds.
 
     The last ``n_hot`` columns are one-hot. With None, floats that are one block as a whole are.
     """
@@ -138,12 +147,15 @@ def _columns(
             raise ValueError(f"The last {n_hot} columns of x are not one-hot. Correct one_hot_labels.")
         if blocks and (n_hot or len(blocks) == 1):
             start = blocks[0][0]
-            hot = ("labels", [f"{key}[{a}:{b}]" for a, b in blocks], split_blocks(values, blocks))
+            layout = tuple((key, *block) for block in blocks)
+            hot = _Part("labels", [*map(block_name, layout)], split_blocks(values, blocks), layout)
             return [hot, *(_columns(values[:, :start], key, "numbers", sizes, 0, False) if start else [])]
     if kind == "labels" or (kind is None and values.dtype.kind != "f"):
         if values.dtype.kind in "biu":
-            return [("labels", names, values.astype(np.int64))]
-        return [("labels", names, label_array(values.tolist(), lambda r: f"X[{owner_of(offsets, r)}].{key}"))]
+            return [_Part("labels", names, values.astype(np.int64))]
+        return [
+            _Part("labels", names, label_array(values.tolist(), lambda r: f"X[{owner_of(offsets, r)}].{key}"))
+        ]
     if kind == "numbers" and width == 1:
         names = [f"{key}[0]"]
     numbers = values.astype(np.float64)
@@ -151,7 +163,7 @@ def _columns(
         raise ValueError(
             f"X[{owner_of(offsets, wrong[0])}].{key} has NaN or an infinity. Replace it with a finite number."
         )
-    return [("attributes", names, numbers)]
+    return [_Part("attributes", names, numbers)]
 
 
 def _read_level(
@@ -174,11 +186,11 @@ def _read_level(
             if key in ("x", "edge_weight"):
                 raise
             warn_unread(f"data under {key!r}", error)
-    fields: Fields = {}
+    fields: Fields = {"_one_hot": [block for part in parts for block in part.blocks]}
     for kind in ("labels", "attributes"):
-        if chosen := [part for part in parts if part[0] == kind]:
-            fields[f"{level}_{kind}"] = join([part[2] for part in chosen], 1)
-            fields[names_key(f"{level}_{kind}")] = [name for part in chosen for name in part[1]]
+        if chosen := [part for part in parts if part.kind == kind]:
+            fields[f"{level}_{kind}"] = join([part.columns for part in chosen], 1)
+            fields[names_key(f"{level}_{kind}")] = [name for part in chosen for name in part.names]
     return fields
 
 
@@ -242,6 +254,8 @@ def read_pyg(
     if one_hot_labels is None:
         n_hot = n_edge_hot = 0
     unread = {key for key in counts if any(counts[key])} - {*node_keys, *edge_keys, weight, "edge_label"}
+    nodes = _read_level(stores, "node", node_keys, n_nodes, one_hot_labels or n_hot, bool(one_hot_labels))
+    edges = _read_level(stores, "edge", edge_keys, n_edges, n_edge_hot, False)
     return assemble_parts(
         n_nodes,
         ends,
@@ -251,6 +265,5 @@ def read_pyg(
         _unread_keys=sorted(unread - on_edges),
         _unread_edge_keys=sorted(unread & on_edges),
         **positions,
-        **_read_level(stores, "node", node_keys, n_nodes, one_hot_labels or n_hot, bool(one_hot_labels)),
-        **_read_level(stores, "edge", edge_keys, n_edges, n_edge_hot, False),
+        **nodes | edges | {"_one_hot": nodes["_one_hot"] + edges["_one_hot"]},
     )

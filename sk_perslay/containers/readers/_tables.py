@@ -12,7 +12,7 @@ import numpy as np
 from ..._core.arrays import Array, to_offsets
 from .._fields import Fields
 from .._values import NO_VALUE, id_array, is_missing, label_text, listed, plain, read_field
-from ._assemble import assemble
+from ._assemble import assemble, two_way
 
 # These may be names. Among numbers they are not.
 _NO_NUMBER = {"na", "nan", "null", "none", "<na>", "?", "-"}
@@ -161,11 +161,10 @@ def _number_nodes(
 def _check_no_direction(starts: Array, pairs: Array, table: _Table) -> None:
     """Refuse a table in which only some edges come both ways. ``starts`` sets its graphs' nodes apart."""
     source, target = (pairs + starts[:, None]).T
-    size = max(source.max(initial=0), target.max(initial=0)) + 1
-    one_way = ~np.isin(source * size + target, target * size + source)
-    if one_way.any() and (two_way := ~one_way & (source != target)).any():
+    both = two_way(source, target)
+    if both.any() and (one_way := ~both & (source != target)).any():
         raise ValueError(
-            f"{table.name(int(two_way.argmax()))} also comes the other way round, and "
+            f"{table.name(int(both.argmax()))} also comes the other way round, and "
             f"{table.name(int(one_way.argmax())).lower()} does not, so the graphs look directed. Pass "
             "directed=True, or directed=False if direction means nothing."
         )

@@ -15,6 +15,7 @@ from ._vectorizer import PerslayVectorizer
 Spans = list[tuple[int, int]]
 INTERACTIONS, SELECTED = "interactions", "selected"
 _SPARSE_SHARE = 0.05
+_SEARCHED_COLUMNS = 256
 _SEARCHED_VALUES = 2**24
 
 
@@ -48,8 +49,10 @@ def _part(inputs: tuple[Array, Matrix], spans: Spans) -> Matrix:
 
 
 def _telling(matrix: Matrix, outputs: Array, groups: Array) -> Array:
-    """Search the columns that a tenth of the samples have, on as many samples as memory allows."""
-    common = np.flatnonzero((matrix != 0).sum(0) >= 0.1 * matrix.shape[0])
+    """Search the commonest columns, and all that a tenth of the samples have, in bounded memory."""
+    counts = (matrix != 0).sum(0)
+    common = np.argsort(-counts, kind="stable")[: max((counts >= 0.1 * matrix.shape[0]).sum(), _SEARCHED_COLUMNS)]
+    common = np.sort(common[counts[common] > 0])
     rows = slice(
         None, None, 1 + min(matrix.shape[0] * len(common) // _SEARCHED_VALUES, matrix.shape[0] // 1024)
     )

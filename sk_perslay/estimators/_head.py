@@ -138,7 +138,7 @@ def state_from_format_2(old: dict[str, Any]) -> dict[str, Any]:
         part if isinstance(part, np.ndarray) else as_matrix(part).astype(np.float32)
         for part in old.pop("_vectors_")
     ]
-    process = {"vectors": vectors, "of_support": np.arange(len(dual)), "groups": None, "mean": mean}
+    process = {"vectors": vectors, "of_support": np.arange(len(dual)), "mean": mean}
     groups = dict(groups)
     spans = groups.pop("of_diagrams"), groups.pop("of_features")
     first = sum(stop - start for ranges in spans[0].values() for start, stop in ranges)

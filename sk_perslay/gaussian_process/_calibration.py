@@ -17,6 +17,8 @@ _KNOTS = np.array([0.03, 0.3, 0.37, 0.63, 0.7, 0.97])
 # Far beyond the last knot, the logits move from the classes' shares by at most this much.
 _FAR_MARGIN = 2.0
 _QUANTILES = 2000
+# About so many weights and factors were fitted to the targets whose errors set the intervals.
+_FITTED = 12
 
 
 def _knots(distances: Array) -> Array:
@@ -131,10 +133,21 @@ class Deviations:
         bounds = [(-30, 30)] * len(knots)
         factors = minimize(loss, np.zeros(len(knots)), jac=True, method="L-BFGS-B", bounds=bounds).x
         sizes = np.sqrt(squares / usual / np.exp(hats @ factors))
-        size = np.sqrt(np.average(sizes**2, weights=counts)) or 1.0
-        n_samples = len(np.unique(left_out.rows))
+        # The plain left-out errors are those of samples like the training set, and the others those of
+        # farther ones. An interval must hold for both, and the fit has spent some degrees of freedom.
+        plain, n_samples = slice(left_out.n_plain), len(np.unique(left_out.rows))
+        size = (
+            np.sqrt(max(np.average(sizes[part] ** 2, weights=counts[part]) for part in (plain, slice(None))))
+            or 1.0
+        )
         levels = np.linspace(0, 1, min(n_samples, _QUANTILES) + 1)
-        quantiles = np.quantile(sizes / size, levels, weights=counts, method="inverted_cdf")
+        quantiles = np.maximum(
+            *(
+                np.quantile(sizes[part] / size, levels, weights=counts[part], method="inverted_cdf")
+                for part in (plain, slice(None))
+            )
+        )
+        size *= np.sqrt(1 + 2 * _FITTED / n_samples)
         return cls(knots, factors + np.log(usual * size**2), quantiles, n_samples)
 
     def deviations(self, variances: Array, distances: Array) -> Array:

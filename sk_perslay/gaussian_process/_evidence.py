@@ -1,13 +1,12 @@
 """The weights of the similarities and the penalty, from the marginal likelihood.
 
 With similarities K_g, weights a_g, the penalty l and precisions w, the model is the Gaussian
-process whose covariance is proportional to ``sum(a_g * K_g) + diag(l / w)``. Where rows have groups,
-samples of one group share a further amount, which no new sample does.
+process whose covariance is proportional to ``sum(a_g * K_g) + diag(l / w)``.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,6 +22,7 @@ _MOST_ROUNDS = 60
 _WORTHWHILE = 0.004
 _LOST = 0.5
 _FIRST_PENALTY = 0.3
+_PENALTIES = (0.02, 0.2, 2.0)
 _LEAST_PENALTY = 1e-10
 _LEAST_WEIGHT = 1e-12
 
@@ -31,16 +31,9 @@ class Hyperparameters(NamedTuple):
     """``weights`` sum to 1. ``likelihoods`` has the log likelihood of a sample for each block."""
 
     weights: Array
-    in_group: float
     penalty: float
     amplitude: float
     likelihoods: Array
-
-    @classmethod
-    def of(cls, amounts: Array, n_kinds: int, amplitude: float, likelihoods: Array) -> Self:
-        return cls(
-            amounts[:n_kinds], float(amounts[n_kinds:-1].sum()), float(amounts[-1]), amplitude, likelihoods
-        )
 
 
 @dataclass
@@ -52,11 +45,7 @@ class Block:
     reference: Reference
 
     def __post_init__(self) -> None:
-        kinds = np.eye(len(self.reference.similarities) + 1)
-        self.n_kinds, matrices = len(kinds), self.reference.grams(kinds)
-        if (groups := self.target.samples.groups) is not None:
-            matrices.append(self.reference.tensor(groups[self.samples, None] == groups[self.samples]))
-        self.matrices = torch.stack(matrices)
+        self.matrices = torch.stack(self.reference.grams(np.eye(len(self.reference.similarities) + 1)))
         values = self.target.values[self.samples]
         self.y = self.reference.tensor(values - values.mean(0))
 
@@ -82,33 +71,39 @@ class Block:
         likelihood = -float(volume + sums.sum().log() / 2) / freedom - np.log(amplitude) / 2
         return found / amplitude, expected, amplitude, likelihood
 
-    def errors_alone(self, size: int) -> Array:
-        """Return each similarity's squared leave-one-out error on the first samples, over a constant's."""
-        weights = self.reference.tensor(self.target.precisions(0)[self.samples[:size]])
+    def error(self, mixture: Array, penalty: float, size: int | None = None) -> float:
+        """Return the squared error on the first samples, each left out with its group, over a constant's."""
+        tensor, samples, groups = self.reference.tensor, self.samples[:size], self.target.samples.groups
+        weights = tensor(self.target.precisions(0)[samples])
         y = self.y[:size] - weights @ self.y[:size] / weights.sum()
-        total, errors = float(weights @ y.square().sum(1)), np.ones((self.n_kinds, 3))
-        grouped = len(self.matrices) > self.n_kinds
-        for kind, strength in np.ndindex(errors.shape) if total else ():
-            gram = self.matrices[kind, :size, :size].clone()
-            noise = 0.02 * 10**strength / weights + least_noise(gram.diagonal(), size)
-            inverse = torch.cholesky_inverse(factorise(gram, noise))
-            if grouped:
-                residuals = torch.linalg.solve(inverse * self.matrices[-1, :size, :size], inverse @ y)
-            else:
-                residuals = inverse @ y / inverse.diagonal()[:, None]
-            errors[kind, strength] = float(weights @ residuals.square().sum(1)) / total
-        return errors.min(1)
+        gram = sum(share * self.matrices[kind, :size, :size] for kind, share in enumerate(mixture) if share)
+        assert isinstance(gram, torch.Tensor)
+        inverse = torch.cholesky_inverse(
+            factorise(gram, penalty / weights + least_noise(gram.diagonal(), len(y)))
+        )
+        if groups is None or not np.ptp(groups[samples]):
+            residuals = inverse @ y / inverse.diagonal()[:, None]
+        else:
+            together = tensor(groups[samples, None] == groups[samples])
+            residuals = torch.linalg.solve_ex(inverse * together, inverse @ y).result
+        error, total = (float(weights @ part.square().sum(1)) for part in (residuals, y))
+        return error / total if total > 0 else 1.0
+
+    def errors_alone(self, size: int) -> Array:
+        """Return the error of each similarity, at the best of three penalties."""
+        kinds = np.eye(len(self.matrices))
+        return np.min([[self.error(kind, penalty, size) for kind in kinds] for penalty in _PENALTIES], 0)
 
 
-def learn(blocks: Sequence[Block]) -> Hyperparameters:
+def _likeliest(blocks: Sequence[Block]) -> Hyperparameters:
     """Raise the likelihood of the blocks, taken as independent.
 
     A round multiplies each amount by the ratio of the two terms of its derivative. Starting from
     equal weights and stopping early keeps a small or noisy sample from going far. A target
     without noise goes on gaining, and so goes on.
     """
-    n_kinds = blocks[0].n_kinds
-    amounts = np.r_[np.full(len(blocks[0].matrices), 1 / n_kinds), _FIRST_PENALTY]
+    n_kinds = len(blocks[0].matrices)
+    amounts = np.r_[np.full(n_kinds, 1 / n_kinds), _FIRST_PENALTY]
     amplitude, before, telling = 1.0, None, None
     for done in range(1, _MOST_ROUNDS + 1):
         terms = [block.terms(amounts, amplitude * amounts[-1]) for block in blocks]
@@ -117,14 +112,30 @@ def learn(blocks: Sequence[Block]) -> Hyperparameters:
         if before is not None and not gain > -_LOST:  # Rounding has taken over.
             return before
         found, expected, amplitude = found.sum(0), expected.sum(0), amplitudes.mean()
-        before = Hyperparameters.of(amounts, n_kinds, amplitude, likelihoods)
+        before = Hyperparameters(amounts[:-1], amounts[-1], amplitude, likelihoods)
         if telling is None:  # A similarity that is the same for all samples has no say.
             telling = expected > 1e-9 * expected[-1]
-        ratios = np.divide(found.clip(0), expected, out=1.0 * telling, where=telling & (expected > 0))
-        if not (total := amounts[:n_kinds] @ ratios[:n_kinds]) > _LEAST_WEIGHT * amounts[-1] * ratios[-1]:
+        updated = amounts * np.divide(
+            found.clip(0), expected, out=1.0 * telling, where=telling & (expected > 0)
+        )
+        if not (total := updated[:-1].sum()) > _LEAST_WEIGHT * updated[-1]:
             break
-        amounts, amplitude = (amounts * ratios / total).clip(_LEAST_WEIGHT), amplitude * total
+        amounts, amplitude = (updated / total).clip(_LEAST_WEIGHT), amplitude * total
         amounts[-1] = max(amounts[-1], _LEAST_PENALTY)
         if done >= _ROUNDS and gain < _WORTHWHILE:
             break
-    return Hyperparameters.of(amounts, n_kinds, amplitude, likelihoods)
+    return Hyperparameters(amounts[:-1], amounts[-1], amplitude, likelihoods)
+
+
+def learn(blocks: Sequence[Block]) -> Hyperparameters:
+    """Return the likeliest weights and penalty.
+
+    The likelihood credits a sample for what its own group says of it. So with groups, a larger
+    penalty is taken where it clearly predicts whole groups better.
+    """
+    learnt = _likeliest(blocks)
+    if blocks[0].target.samples.groups is None:
+        return learnt
+    penalties = [learnt.penalty, *(penalty for penalty in _PENALTIES if penalty > 2 * learnt.penalty)]
+    errors = np.mean([[block.error(learnt.weights, penalty) for penalty in penalties] for block in blocks], 0)
+    return learnt._replace(penalty=penalties[np.argmax(errors <= 1.02 * np.nanmin(errors))])

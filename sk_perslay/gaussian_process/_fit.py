@@ -84,10 +84,9 @@ class Fit:
             solutions.append(solution)
             for number, left_out, outliers in zip(job.numbers, *found):
                 findings[number] = Findings(left_out, weighing.group_errors[number], outliers)
-        groups = None if samples.groups is None else samples.groups[: samples.n_support]
         mean = np.hstack([target.mean for target in self._targets])
         held, of_support = list(self._support.vectors), samples.of_rows[samples.support]
-        process = Process(self.similarities, held, of_support, groups, mean, solutions, device)
+        process = Process(self.similarities, held, of_support, mean, solutions, device)
         return process, samples.support, [findings[number] for number in range(len(findings))]
 
     def _shown(self, items: Iterable[Any], description: str, **options: Any) -> Iterable[Any]:

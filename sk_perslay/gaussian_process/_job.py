@@ -10,7 +10,7 @@ from .._core.arrays import Array
 from ._evidence import Hyperparameters
 from ._left_out import Inverse, LeftOut, Neighbours, leave_out
 from ._outliers import gross_outliers
-from ._posterior import Basis, Exact, Noise, OnLandmarks, least_noise
+from ._posterior import Basis, Exact, OnLandmarks, least_noise
 from ._process import Solution
 from ._reference import Reference, Vectors, as_array, take
 from ._samples import Target
@@ -40,7 +40,7 @@ class Job:
         self.noise = np.divide(
             learnt.penalty * counts, precisions, out=np.full(len(counts), np.inf), where=counts > 0
         )
-        self.variances = learnt.weights @ self.support.own + learnt.in_group
+        self.variances = learnt.weights @ self.support.own
         self.noise[:size] = np.maximum(self.noise[:size], least_noise(self.variances, len(self.samples)))
         self.members = np.flatnonzero(counts[:size])
         self.values = np.hstack([target.values for target in self.targets])
@@ -57,7 +57,7 @@ class Job:
             self.basis = Basis(gram[: len(chosen), : len(chosen)], tensor(self.noise[chosen]))
         if not known.all() or len(chosen) < similarities.shape[1]:
             similarities = similarities[index(np.flatnonzero(known))[:, None], index(chosen)]
-        variances, run = variances[known] + self.learnt.in_group, run[known]
+        variances, run = variances[known], run[known]
         noise = np.maximum(self.noise[run], least_noise(variances, len(self.samples)))
         self.basis.add(similarities, tensor(variances), tensor(self.values[run]), tensor(noise))
 
@@ -69,13 +69,14 @@ class Job:
         groups = None if self.samples.groups is None else self.samples.groups[members]
         alone = groups is None or not np.ptp(groups)  # A single group cannot be left out.
         neighbours = Neighbours.of(gram, np.arange(len(members)) if alone else groups)
-        noise = Noise(self.support.tensor(self.noise[members]), groups, learnt.in_group)
+        noise = self.support.tensor(self.noise[members])
         posterior = Exact(gram, noise) if self.basis is None else OnLandmarks(gram, noise, self.basis)
-        whole, y = posterior.inverse(), self.support.tensor(self.values[members]) - posterior.prior_mean()
+        without_gaps = posterior.dual(self.support.tensor(self.values[members]))
+        whole = posterior.inverse()
         duals, scores, variances, outliers = [], [], [], []
         for target, own in zip(self.targets, self.outputs):
             inverse = Inverse(whole, target.known[members])
-            dual, missed = inverse.solve(y[:, own[0] : own[-1] + 1])
+            dual, missed = inverse.with_gaps(without_gaps[:, own[0] : own[-1] + 1])
             residuals, doubts, distances = leave_out(inverse, dual, neighbours)
             duals.append(dual)
             scores.append(target.values[members] - residuals - missed)
@@ -83,7 +84,7 @@ class Job:
             outliers.append(
                 gross_outliers(target, members, inverse, dual, residuals[0]) if real else np.empty(0, int)
             )
-        dual = np.zeros((self.support.size, y.shape[1]))
+        dual = np.zeros((self.support.size, self.values.shape[1]))
         dual[members] = as_array(posterior.coefficients(torch.hstack(duals)))
 
         # The other samples say more of the basis than of a new sample, so it is not rated.
@@ -114,7 +115,6 @@ class Job:
             penalty=learnt.penalty,
             dual=dual @ mixing * scales,
             offsets=offsets * scales,
-            in_group=learnt.in_group,
             noise=np.where(known, self.noise[:, None], np.inf)[: self.support.size],
             nearest=np.sort(neighbours.distances[:, 0]),
             shrinkage=as_array(self.basis.shrinkage) if self.basis is not None and real else None,

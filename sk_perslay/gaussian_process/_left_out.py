@@ -73,12 +73,12 @@ class Inverse:
     def index(self, places: Array) -> Tensor:
         return torch.tensor(places, dtype=torch.int64, device=self._whole.device)
 
-    def solve(self, y: Tensor) -> tuple[Tensor, Array]:
-        """Return the dual coefficients, and at the gaps what ``y`` has beyond their prediction."""
-        y = y.to(self._whole.dtype)
-        lost, missed = self._lost.T @ y, np.zeros(y.shape)
+    def with_gaps(self, dual: Tensor) -> tuple[Tensor, Array]:
+        """Correct dual coefficients for which the gaps were filled. Also return how far the fillings miss."""
+        lost = torch.linalg.solve_triangular(self._factor, dual[self.index(self._gaps)], upper=False)
+        missed = np.zeros(dual.shape)
         missed[self._gaps] = as_array(torch.linalg.solve_triangular(self._factor.T, lost, upper=True))
-        return ((self._whole @ y - self._lost @ lost) * (1 - self._unknown[:, None])).double(), missed
+        return ((dual - self._lost @ lost) * (1 - self._unknown[:, None])).double(), missed
 
     def column(self, place: int) -> Array:
         return as_array((self._whole[place] - self._lost @ self._lost[place]).double())

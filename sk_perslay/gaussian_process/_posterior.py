@@ -1,7 +1,7 @@
 """The process, given its training samples: exactly, or with some of them seen through a basis."""
 
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -54,32 +54,19 @@ def _add_products(out: Tensor, left: Tensor, right: Tensor, alpha: float = 1) ->
         )
 
 
-class Noise(NamedTuple):
-    """The variance that each sample has alone, and the one that the samples of a group share."""
-
-    own: Tensor
-    groups: Array | None = None
-    in_group: float = 0.0
-
-    def factorise(self, gram: Tensor) -> Tensor:
-        if self.groups is not None:
-            groups = torch.tensor(self.groups, device=gram.device)
-            for start in range(0, len(gram), _BAND):
-                gram[start : start + _BAND].add_(
-                    groups[start : start + _BAND, None] == groups, alpha=self.in_group
-                )
-        return factorise(gram, self.own.to(gram.dtype))
-
-
 class Exact:
     """The posterior given the support. It overwrites their matrix of similarities."""
 
-    def __init__(self, gram: Tensor, noise: Noise) -> None:
-        self._factor = noise.factorise(gram)
+    def __init__(self, gram: Tensor, noise: Tensor) -> None:
+        self._factor = factorise(gram, noise.to(gram.dtype))
 
     def prior_mean(self) -> Tensor | float:
         """Return what other samples say of the support."""
         return 0.0
+
+    def dual(self, y: Tensor) -> Tensor:
+        y = (y - self.prior_mean()).to(self._factor.dtype)
+        return torch.linalg.solve_triangular(self._factor.T, _whitened(self._factor, y), upper=True)
 
     def coefficients(self, dual: Tensor) -> Tensor:
         """Return the factors of a new sample's similarities in its mean."""
@@ -148,7 +135,7 @@ class OnLandmarks(Exact):
     With no other samples it is `Exact`, so a fit never gets worse where the support is full.
     """
 
-    def __init__(self, gram: Tensor, noise: Noise, basis: Basis) -> None:
+    def __init__(self, gram: Tensor, noise: Tensor, basis: Basis) -> None:
         self._basis, self._coordinates = basis, basis.coordinates(gram)
         _add_products(gram, self._coordinates, basis.shrinkage @ self._coordinates, alpha=-1)
         super().__init__(gram, noise)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .._core.arrays import Array
 from ._left_out import distances
-from ._posterior import Basis, Exact, Noise, OnLandmarks, precision_for
+from ._posterior import Basis, Exact, OnLandmarks, precision_for
 from ._reference import Reference, Vectors, as_array, take
 from .similarities import Matrix, Similarity
 
@@ -32,7 +32,6 @@ class Solution:
     penalty: float
     dual: Array
     offsets: Array | float = 0.0
-    in_group: float = 0.0
     noise: Array | None = None
     nearest: Array | None = None
     shrinkage: Array | None = None
@@ -71,7 +70,6 @@ class Process:
     similarities: list[Similarity]
     vectors: list[Matrix]
     of_support: Array
-    groups: Array | None
     mean: Array
     solutions: list[Solution]
     device: str = "cpu"
@@ -145,17 +143,15 @@ class Process:
     def _posterior(self, solution: Solution, known: Array, own: Array) -> Exact:
         """Factorise again the covariance of the ``known`` samples, which have the noise ``own``."""
         reference = Reference(self.similarities, take(self.vectors, known), self.device)
-        noise = Noise(
-            reference.tensor(own), None if self.groups is None else self.groups[known], solution.in_group
-        )
+        noise = reference.tensor(own)
         if solution.shrinkage is None:
-            total = (solution.weights @ reference.own + solution.in_group).sum() / own.min()
+            total = (solution.weights @ reference.own).sum() / own.min()
             return Exact(
                 *reference.grams(solution.weights[None], precision_for(len(own), total, self.device)), noise
             )
         shrinkage = torch.tensor(solution.shrinkage, device=self.device)
         (gram,), size = reference.grams(solution.weights[None], shrinkage.dtype), len(shrinkage)
-        return OnLandmarks(gram, noise, Basis(gram[:size, :size], noise.own[:size], shrinkage))
+        return OnLandmarks(gram, noise, Basis(gram[:size, :size], noise[:size], shrinkage))
 
     def _variances(self, solution: Solution, similarities: Tensor, own: Tensor) -> Array:
         assert solution.noise is not None
@@ -167,7 +163,7 @@ class Process:
                 self._kept[key] = self._posterior(solution, known, noise[known])
             explained = self._kept[key].explained(similarities.index_select(1, self.reference.index(known)))
             found[key] = as_array((own - explained).clamp_(min=0))
-        return np.column_stack([found[key] for key in keys]) + solution.in_group + solution.penalty
+        return np.column_stack([found[key] for key in keys]) + solution.penalty
 
     def credit(self, ends: list[Array], slopes: Array, widths: list[int]) -> list[Array]:
         """Split the change of ``scores @ slopes`` from a first sample to a second among each group's columns.
@@ -190,11 +186,11 @@ class Process:
         return {
             "vectors": list(map(_packed, self.vectors)),
             "solutions": [dict(vars(solution)) for solution in self.solutions],
-            **{name: getattr(self, name) for name in ("of_support", "groups", "mean")},
+            **{name: getattr(self, name) for name in ("of_support", "mean")},
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], similarities: list[Similarity]) -> Self:
         vectors = list(map(_unpacked, state["vectors"]))
         solutions = [Solution(**solution) for solution in state["solutions"]]
-        return cls(similarities, vectors, state["of_support"], state["groups"], state["mean"], solutions)
+        return cls(similarities, vectors, state["of_support"], state["mean"], solutions)

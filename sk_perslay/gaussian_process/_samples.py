@@ -102,7 +102,7 @@ class Samples:
 
 @dataclass(eq=False)
 class Target:
-    """One target. ``rows`` has its columns for each row, and ``weights`` is 0 where it is unknown.
+    """One target. ``given`` has its columns for each row, and ``weights`` is 0 where it is unknown.
 
     Copies that disagree are separate measurements, and more of them say more. Copies that agree say
     what one says. So the noise has a part that repeats and a part that averages out, and the
@@ -110,7 +110,7 @@ class Target:
     """
 
     samples: Samples
-    rows: Array
+    given: Array
     weights: Array
     strata: Array
     real: bool
@@ -121,7 +121,7 @@ class Target:
         self.counts = np.bincount(of_rows, known)
         self.totals = np.bincount(of_rows, self.weights)
         self.known = self.counts > 0
-        rows = np.where(known[:, None], self.rows, 0)
+        rows = np.where(known[:, None], self.given, 0)
         once = self.weights / self.counts.clip(1)[of_rows]
         self.mean = np.average(rows, 0, once)
         self.scale = float(np.sqrt(np.average((rows - self.mean) ** 2, 0, once).mean())) or 1.0

@@ -2,12 +2,14 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from .._core.arrays import Array
 
 _LEAST_COLUMNS = 32
-_FALSE_ALARM = 0.05
+# The chance that anything is selected from noise, and the share of noise among what is selected at all.
+_FALSE_ALARM = 0.02
+_FALSE_SHARE = 0.1
 _MOST_SELECTED = 64
 
 
@@ -21,7 +23,9 @@ def _statistics(values: Array, y: Array, groups: Array) -> Array:
 
 
 def telling_columns(values: Array, outputs: Array, groups: Array) -> Array:
-    """Return the columns whose covariance with an output passes Bonferroni's threshold. NaN is unknown.
+    """Return the columns whose covariance with an output stands out. NaN is an unknown output.
+
+    One must pass Bonferroni's threshold. Then all are taken that pass Benjamini and Hochberg's.
 
     Selection sees the labels, so it must find nothing in noise, or it would flatter the left-out
     scores. Related rows that no group names inflate the statistics of all columns alike. So those are
@@ -34,5 +38,8 @@ def telling_columns(values: Array, outputs: Array, groups: Array) -> Array:
         if (known := ~np.isnan(y)).any():
             found = _statistics(values[known], y[known], groups[known])
             best = np.maximum(best, found / max(np.median(found) / ndtri(0.75), 1))
-    passed = np.flatnonzero(best > -ndtri(_FALSE_ALARM / 2 / best.size / outputs.shape[1]))
-    return np.sort(passed[np.argsort(-best[passed])[:_MOST_SELECTED]])
+    order = np.argsort(-best)[:_MOST_SELECTED]
+    by_chance = 2 * ndtr(-best[order]) * best.size * outputs.shape[1]
+    if by_chance[0] > _FALSE_ALARM:
+        return np.empty(0, int)
+    return np.sort(order[: np.flatnonzero(by_chance <= _FALSE_SHARE * np.arange(1, len(order) + 1))[-1] + 1])

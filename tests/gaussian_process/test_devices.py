@@ -99,7 +99,8 @@ def test_the_cpu_goes_on_when_the_cards_memory_runs_out(card, monkeypatch):
 @pytest.mark.parametrize("name", ["GraphClassifier", "make_graph_classifier"])
 def test_torchs_default_device_plays_no_part(generated, name):
     X, y = generated[0][:30], generated[1][:30]
-    model = getattr(skp, name)(device="cpu", random_state=0)
+    model = getattr(skp, name)(random_state=0)
+    (model[-1] if name.startswith("make") else model).set_params(device="cpu")
     expected = model.fit(X, y).predict_proba(X)
     torch.set_default_device("meta")
     try:

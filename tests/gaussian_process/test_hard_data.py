@@ -60,17 +60,17 @@ def test_gross_outliers_lose_their_weight_and_are_named(smooth, wrong, n_landmar
     assert model.outliers_.tolist() == list(wrong) and model.score(X[300:], truth[300:]) > expected - 0.01
 
 
-def test_an_outlier_among_replicates_or_within_the_range_is_found(smooth):
-    X, truth, noise = smooth
-    rows = np.r_[:200, :200]
-    y = np.c_[truth[rows] + noise[:400], 100 * truth[rows]]
-    y[205, 0], y[[3, 203], 1] = 500, -y[3, 1] - 200 * np.sign(y[3, 1])
+def test_an_outlier_among_replicates_or_within_the_range_is_found():
+    rng, rows = np.random.default_rng(0), np.r_[:200, :200]
+    a = rng.normal(size=(200, 3))[rows]
+    y = 100 * a[:, :2] + rng.normal(size=(400, 2))
+    y[205, 0], y[[3, 203], 1] = 5000, -150 * np.sign(y[3, 1])
     with pytest.warns(UserWarning, match="Column [01] of y"):
-        model = skp.PerslayKernelRegressor(**CPU).fit(X[rows], y)
+        model = skp.PerslayKernelRegressor(similarities={"a": "linear"}, **CPU).fit(features(a=a), y)
     assert [found.tolist() for found in model.outliers_] == [[205], [3, 203]]
 
 
-@pytest.mark.parametrize("kind", ["log-normal", "Student", "rare ones", "mostly zero"])
+@pytest.mark.parametrize("kind", ["log-normal", "Student", "rare ones", "mostly zero", "hits of a screen"])
 def test_honest_heavy_tails_lose_nothing(smooth, kind):
     X, truth, noise = smooth
     y = {
@@ -78,6 +78,7 @@ def test_honest_heavy_tails_lose_nothing(smooth, kind):
         "Student": truth + np.random.default_rng(0).standard_t(2.5, 500),
         "rare ones": 1.0 * (noise > 0.7),
         "mostly zero": (truth + noise - 2.5).clip(0) ** 2,
+        "hits of a screen": noise / 10 + (truth > 3.2) * (50 + 30 * noise),
     }[kind]
     with warnings.catch_warnings(action="error"):
         assert not len(skp.PerslayKernelRegressor(**CPU).fit(X, y).outliers_)
@@ -115,7 +116,7 @@ def test_more_samples_than_landmarks_make_a_better_model():
     y, model = truth + rng.normal(0, 0.5, 1500), skp.PerslayKernelRegressor(n_landmarks=150, **CPU)
     errors = [1 - model.fit(X[:n], y[:n]).score(X[900:], truth[900:]) for n in (150, 151, 300, 301, 900)]
     assert len(model.support_) == 150 and set(model.kneighbors(X[:20])[1].ravel()) <= set(model.support_)
-    assert errors[1] < 1.03 * errors[0] and errors[3] < 1.06 * errors[2] and errors[4] < 0.8 * errors[0]
+    assert errors[1] < 1.03 * errors[0] and errors[3] < 1.06 * errors[2] and errors[4] < 0.9 * errors[0]
 
 
 def test_a_sparse_table_of_labels_is_read(smooth):

@@ -51,7 +51,9 @@ def _part(inputs: tuple[Array, Matrix], spans: Spans) -> Matrix:
 def _telling(matrix: Matrix, outputs: Array, groups: Array) -> Array:
     """Search the commonest columns, and all that a tenth of the samples have, in bounded memory."""
     counts = (matrix != 0).sum(0)
-    common = np.argsort(-counts, kind="stable")[: max((counts >= 0.1 * matrix.shape[0]).sum(), _SEARCHED_COLUMNS)]
+    common = np.argsort(-counts, kind="stable")[
+        : max((counts >= 0.1 * matrix.shape[0]).sum(), _SEARCHED_COLUMNS)
+    ]
     common = np.sort(common[counts[common] > 0])
     rows = slice(
         None, None, 1 + min(matrix.shape[0] * len(common) // _SEARCHED_VALUES, matrix.shape[0] // 1024)

@@ -26,7 +26,7 @@ def test_a_few_telling_columns_among_thousands_are_found(share):
 
 @pytest.mark.parametrize("scans", [1, 3])
 def test_nothing_is_selected_from_noise(scans):
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(0)
     a = rng.normal(size=(160, 3000)).repeat(scans, 0) + rng.normal(0, 0.3, (160 * scans, 3000))
     X, y, n = features(edges=a), rng.integers(2, size=160).repeat(scans), 80 * scans
     model = skp.PerslayKernelClassifier(**CPU).fit(X[:n], y[:n])

@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 from rdkit import Chem
 from rdkit.Chem.Crippen import MolLogP
 from sklearn.model_selection import GridSearchCV
@@ -53,4 +54,18 @@ molecules = [Chem.MolFromSmiles(text) for text in smiles]
 regressor = skp.GraphRegressor(random_state=0).fit(molecules, [MolLogP(molecule) for molecule in molecules])
 molecule = Chem.MolFromSmiles("Clc1ccc(CC(N)=O)cc1C(F)(F)F")
 plotting.plot_explanation(regressor, molecule, n_points=0).figure.savefig(out / "molecule.png", dpi=90)
-print(f"Wrote overview.png, gallery.png and molecule.png to {out}")
+
+# The same molecules as noisy measurements, of which the model sees three fifths.
+rng = np.random.default_rng(0)
+X = skp.Graphs.from_rdkit(molecules)
+logp = np.array([MolLogP(molecule) for molecule in molecules]) + rng.normal(0, 0.3, len(X))
+classes = np.where(logp > 1.5, "oily", "polar")
+train, test = np.split(rng.permutation(len(X)), [150])
+regressor.fit(X[train], logp[train])
+classifier = skp.GraphClassifier(random_state=0).fit(X[train], classes[train])
+figure, axes = plt.subplot_mosaic("ab;cc", figsize=(10, 7), height_ratios=[3, 2], layout="constrained")
+plotting.plot_predictions(regressor, X[test], logp[test], ax=axes["a"])
+plotting.plot_reliability(classifier, X[test], classes[test], n_bins=5, ax=axes["b"])
+plotting.plot_neighbors(regressor, X[test[0]], X[train], logp[train], ax=axes["c"])
+figure.savefig(out / "sureness.png", dpi=85)
+print(f"Wrote overview.png, gallery.png, molecule.png and sureness.png to {out}")

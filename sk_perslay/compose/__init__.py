@@ -8,7 +8,7 @@ from ._ready_made import (
     node_filtrations,
     persistence_of,
 )
-from ._union import ChannelUnion
+from ._union import ChannelUnion, output_of
 
 __all__ = [
     "ChannelUnion",
@@ -17,5 +17,6 @@ __all__ = [
     "make_graph_classifier",
     "make_paper_classifier",
     "node_filtrations",
+    "output_of",
     "persistence_of",
 ]

@@ -42,15 +42,16 @@ def _column_names(transformer: Any) -> Runs:
         return _column_names(transformer[1:]) if len(getattr(transformer, "steps", ())) > 1 else ()
 
 
-def _output(transformer: Any, X: Any, y: Any, fit: bool) -> Any:
+def output_of(
+    name: str, transformer: Any, X: Any, y: Any = None, fit: bool = False
+) -> Filtrations | Diagrams:
+    """Apply a branch of a union. A matrix becomes diagrams with features and no channels."""
     # scikit-learn would refuse to put sparse counts into the data frames that a user may have asked for.
     with config_context(transform_output="default" if hasattr(transformer, "name_runs") else None):
         if fit and hasattr(transformer, "fit_transform"):
-            return transformer.fit_transform(X, y)
-        return (transformer.fit(X, y) if fit else transformer).transform(X)
-
-
-def _as_part(name: str, transformer: Any, output: Any) -> Filtrations | Diagrams:
+            output = transformer.fit_transform(X, y)
+        else:
+            output = (transformer.fit(X, y) if fit else transformer).transform(X)
     if isinstance(output, Filtrations | Diagrams):
         return output
     if getattr(output, "ndim", None) != 2:
@@ -179,7 +180,7 @@ class ChannelUnion(GraphStep):
 
         def run(name: str, transformer: Any) -> tuple[str, Filtrations | Diagrams]:
             data = graphs if self._wants_graphs(transformer) else X
-            return name, _as_part(name, transformer, _output(transformer, data, y, fit))
+            return name, output_of(name, transformer, data, y, fit)
 
         progress = "inputs" if fit and self.verbose else None
         with self._around_branches():

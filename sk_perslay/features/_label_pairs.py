@@ -45,6 +45,8 @@ class LabelPairWeights(CountStep):
     ----------
     use_node_attributes : bool
         Add a block for each node attribute, with its sum for each of ``labels_`` and for all others.
+    aligned_only : bool
+        Give no columns unless the nodes of the training graphs are aligned.
     missing : {"raise", "skip"}
         What to do if the training graphs have no node labels. "skip" gives no columns.
     sparse_output : bool
@@ -75,11 +77,13 @@ class LabelPairWeights(CountStep):
         self,
         *,
         use_node_attributes: bool = False,
+        aligned_only: bool = False,
         missing: str = "raise",
         sparse_output: bool = False,
         verbose: bool = False,
     ) -> None:
         self.use_node_attributes = use_node_attributes
+        self.aligned_only = aligned_only
         self.missing = missing
         self.sparse_output = sparse_output
         self.verbose = verbose
@@ -121,7 +125,9 @@ class LabelPairWeights(CountStep):
         """Find the pairs of labels that edges join."""
         graphs = self._fit_graphs(X)
         self._ordered, graphs = graphs.directed, along_arcs(graphs)
-        self._labels = columns_seen(graphs, "node_labels", required=is_required(self.missing))
+        self._labels = NO_COLUMNS
+        if not check_flag("aligned_only", self.aligned_only) or graphs.aligned:
+            self._labels = columns_seen(graphs, "node_labels", required=is_required(self.missing))
         self._attributes, self._weighted = columns_seen(graphs, "edge_attributes"), has_weights(graphs)
         wanted = check_flag("use_node_attributes", self.use_node_attributes)
         self._node_attributes = columns_seen(graphs, "node_attributes") if wanted else NO_COLUMNS

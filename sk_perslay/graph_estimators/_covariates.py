@@ -233,6 +233,11 @@ class CovariateUnion(ChannelUnion):
     def _takes_converted(self) -> bool:
         return False
 
+    def covariate_widths(self, table: Table) -> list[tuple[str, int]]:
+        """Return the covariates of a ``table`` in the order of their features, each with their number."""
+        learnt = self.covariates_.items()
+        return [(name, len(_encode(name, table.columns[name], known))) for name, known in learnt] * 2
+
     def _apply(self, transformers: Any, X: Any, y: Any, fit: bool) -> Diagrams:
         table = read_table(X, None if fit else self._reading)
         if fit:

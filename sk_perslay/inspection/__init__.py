@@ -1,7 +1,7 @@
 """Why a graph got its prediction."""
 
 from ._explanation import Explanation, describe_groups, explain_prediction
-from ._samples import read_sample, target_position
+from ._samples import read_sample
 from ._words import headline, parts_in_words, shapes_to_show
 
 __all__ = [
@@ -12,5 +12,4 @@ __all__ = [
     "parts_in_words",
     "read_sample",
     "shapes_to_show",
-    "target_position",
 ]

@@ -13,12 +13,18 @@ from .._core.arrays import Array
 from .._core.state import Stored, public
 from ..certificates import apply_steps, unwrap
 from ..containers import Diagram, Diagrams, Graphs, is_missing, label_text, reading_in
-from ..estimators import PerslayClassifier, PerslayRegressor
-from ..estimators._attribution import Attribution, of_kernel, of_network
-from ..estimators._kernel import KernelEstimator
-from ..graph_estimators._estimators import GraphEstimator
+from ..estimators import (
+    Attribution,
+    KernelEstimator,
+    PerslayClassifier,
+    PerslayRegressor,
+    of_kernel,
+    of_network,
+    target_position,
+)
+from ..graph_estimators import GraphEstimator
 from ._points import share_among_points, trace_points
-from ._samples import read_sample, target_position
+from ._samples import read_sample
 from ._sources import Source, sources
 from ._words import GRAPH_NOUNS, MOLECULE_NOUNS, group_words, headline, nouns_for, reasons_in_words
 

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.arrays import Array, owners
 from .._graph_tools.credit import Shape
 from ..containers import Diagrams
-from ..estimators._attribution import Attribution
+from ..estimators import Attribution
 from ._sources import Source
 
 

@@ -1,6 +1,5 @@
-"""Find one sample, one target and the last estimator in what a user passes."""
+"""Find the one sample in what a user passes."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -27,19 +26,3 @@ def read_sample(estimator: Any, graph: Any) -> tuple[Any, Graphs]:
     if not (is_smiles or is_graph(graph)):
         raise TypeError(f"Pass one graph, such as X[0]; got {type(graph).__name__}.")
     return [graph], as_graphs([graph], like=like)
-
-
-def target_position(target: Any, count: int, names: Any) -> int:
-    """Return the position of one of a model's targets, which may be given by its name."""
-    names = [] if names is None else list(names)
-    if target is None and count == 1:
-        return 0
-    if isinstance(target, str) and target in names:
-        return names.index(target)
-    if isinstance(target, Integral) and not isinstance(target, bool) and 0 <= int(target) < count:
-        return int(target)
-    named = f" or one of {list(map(str, names))}" if names else ""
-    raise ValueError(
-        f"The model has {count} target(s), and this is about one. "
-        f"Pass as target a position from 0 to {count - 1}{named}; got {target!r}."
-    )

@@ -8,9 +8,9 @@ from sklearn.pipeline import Pipeline
 from .._core.arrays import Array
 from .._graph_tools.credit import Columns
 from ..certificates import apply_steps
-from ..compose._union import ChannelUnion, _as_part, _output
+from ..compose import ChannelUnion, output_of
 from ..containers import Diagrams, Filtrations, Graphs, as_graphs, reading_in
-from ..graph_estimators._covariates import COVARIATES, LINEAR_COVARIATES, CovariateUnion, _encode, read_table
+from ..graph_estimators import CovariateUnion, read_table
 
 
 class Source(NamedTuple):
@@ -65,12 +65,10 @@ def _last_steps(steps: list[Any], X: Any, path: tuple[str, ...]) -> Iterator[tup
         for branch, transformer in last.transformers_:
             yield from _last_steps([transformer], X if table is None else table.graphs, (*path, branch))
         if isinstance(last, CovariateUnion) and table is not None:
-            for _ in (COVARIATES, LINEAR_COVARIATES):
-                for name, learnt in last.covariates_.items():
-                    width = len(_encode(name, table.columns[name], learnt))
-                    yield (*path, f"covariate {name}"), None, table.columns[name], 0, width
+            for name, width in last.covariate_widths(table):
+                yield (*path, f"covariate {name}"), None, table.columns[name], 0, width
     else:
-        output: Any = _as_part(type(last).__name__, last, _output(last, X, None, fit=False))
+        output: Any = output_of(type(last).__name__, last, X)
         path = path or ("diagrams" if output.channels else "features",)
         yield path, last, X, len(output.channels), output._feature_matrix.shape[1]
 

@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from .._core.arrays import Array
-from ..bounds._records import Channel, Network
+from ..bounds import Channel, Network
 from ._network import PerslayNetwork
 from ._stock import is_ours
 

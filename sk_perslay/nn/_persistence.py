@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from .._core.arrays import Array, frozen
 from .._core.checks import check_flag, check_option
 from .._core.jit import kernel
-from ..persistence._native import CHANNELS, Rules, check_rules, through_sweeps
+from ..persistence import CHANNELS, Rules, check_rules, through_sweeps
 from ._batch import DiagramBatch
 from ._persistence_input import read_batch
 

@@ -23,7 +23,7 @@ def last_estimator(estimator: Any, X: Any) -> tuple[Any, Any]:
 
 def one_target(model: Any, y: Any, n_samples: int, target: Any) -> tuple[int, str, Array]:
     """Return the position of a model's target, its name if it has one, and its values in ``y``."""
-    from ..inspection import target_position
+    from ..estimators import target_position
 
     values, names = np.asarray(y, dtype=object), getattr(model, "target_names_", None)
     if len(values) != n_samples:

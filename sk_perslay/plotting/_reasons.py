@@ -121,8 +121,9 @@ def plot_neighbors(
     ax : Axes, optional
         Where to draw; by default a new figure.
     """
+    from ..estimators import target_position
     from ..graph_estimators import read_table
-    from ..inspection import read_sample, target_position
+    from ..inspection import read_sample
 
     sample, query = read_sample(estimator, graph)
     model, inputs = last_estimator(estimator, sample)

@@ -157,6 +157,16 @@ def test_trees_that_point_in_or_out_and_the_errors_for_the_other_kind():
                 model.fit(undirected, y).predict(X)
 
 
+def test_aligned_networks_may_differ_only_in_which_way_one_edge_points():
+    y = np.arange(80) % 2
+    matrices = (np.random.default_rng(0).random((80, 8, 8)) < 0.3) * (1 - np.eye(8))
+    matrices[:, 3, 7], matrices[:, 7, 3] = y, 1 - y
+    X = skp.Graphs.from_adjacency(matrices, aligned=True, directed=True)
+    ready = skp.make_graph_classifier(random_state=0).set_params(classifier__max_epochs=40)
+    for model in (skp.GraphClassifier(random_state=0), ready):
+        assert model.fit(X[:60], y[:60]).score(X[60:], y[60:]) >= 0.95
+
+
 def test_predictions_and_explanations_ignore_the_numbering():
     graphs = digraphs(20)[3:]
     model = skp.GraphRegressor(random_state=0).fit(

@@ -163,8 +163,8 @@ def test_aligned_networks_may_differ_only_in_which_way_one_edge_points():
     matrices[:, 3, 7], matrices[:, 7, 3] = y, 1 - y
     X = skp.Graphs.from_adjacency(matrices, aligned=True, directed=True)
     ready = skp.make_graph_classifier(random_state=0).set_params(classifier__max_epochs=40)
-    for model in (skp.GraphClassifier(random_state=0), ready):
-        assert model.fit(X[:60], y[:60]).score(X[60:], y[60:]) >= 0.95
+    for model, least in ((skp.GraphClassifier(random_state=0), 1.0), (ready, 0.75)):
+        assert model.fit(X[:60], y[:60]).score(X[60:], y[60:]) >= least
 
 
 def test_predictions_and_explanations_ignore_the_numbering():

@@ -17,6 +17,8 @@ from .colours import refine_nodes
 _ROUNDS, _MOST_ROUNDS = 4, 32
 # How many bonds apart two centres are related, and two that have no handedness alone, as across a ring.
 _NEAR, _FAR = 3, 9
+# How far into a double bond's substituents the atoms are counted.
+_PAST_BOND = 6
 _LAST = np.uint64(2**64 - 1)
 
 # The atoms that are credited, and a hash for each.
@@ -90,16 +92,35 @@ class Stereo:
         steps = self.steps_from(atoms)
         back = (steps >= 0) & (self.targets[steps] == partners[:, None])
         steps = np.take_along_axis(steps, np.argsort(back, axis=1, kind="stable")[:, :2], 1)
-        tied = np.ones(len(atoms), bool)
+        # Whether each substituent lies on the side of the other end's foremost one.
+        sides = np.zeros((len(atoms), 2), np.int64)
         for radius in range(_MOST_ROUNDS):
+            tied = sides[:, 0] == 0
             if radius >= _ROUNDS and not tied.any():
                 break
-            sides = _order_signs(self._keys(steps, radius)).reshape(-1, 2)
-            signs = (self.cis_trans[bonds] * sides.prod(1)).repeat(2)
+            orders = _order_signs(self._keys(steps, radius)).reshape(-1, 2)
+            signs = (self.cis_trans[bonds] * orders.prod(1)).repeat(2)
             kept = (signs != 0) & (tied | (radius < _ROUNDS))
-            own, other = self.colours(radius + 1)[[atoms[kept], partners[kept]],]
+            own, other = (self.colours(radius + 1)[ends[kept]] for ends in (atoms, partners))
             yield atoms[kept], _signed(mix(own) + other, signs[kept])
-            tied &= signs == 0
+            sides[tied] = np.outer(signs * orders.ravel(), [-1, 1])[tied]
+        present = (steps >= 0) & (sides != 0)
+        kinds = (mix(self.colours(0)[atoms]) + self.colours(0)[partners])[np.nonzero(present)[0]]
+        # What a configuration does depends on the substituents, so each atom in them is counted with it.
+        steps, kinds = steps[present], _signed(kinds, sides[present])
+        for length, begun, last in self._walks(steps, np.full(len(steps), _PAST_BOND)):
+            reached = self.colours(0)[self.targets[last]]
+            yield self.sources[steps[begun]], mix(mix(kinds[begun] + length) + reached)
+
+    def _walks(self, steps: Array, reach: Array) -> Iterator[tuple[np.uint64, Array, Array]]:
+        """Yield each length, with the first (among ``steps``) and last step of each walk that never turns."""
+        begun, last = np.arange(len(steps)), steps
+        for length in range(1, reach.max(initial=0) + 1):
+            yield np.uint64(length), begun, last
+            going = (reach[begun] > length) & (self.degrees[self.targets[last]] <= 4)
+            onward = self.steps_from(self.targets[last[going]])
+            rows, places = np.nonzero((onward >= 0) & (onward != self.reverse[last[going], None]))
+            begun, last = begun[going][rows], onward[rows, places]
 
     def _seen_along(self) -> tuple[Array, Array]:
         """Return a sign and a code for each step from a centre: how the other three neighbours turn."""
@@ -123,22 +144,15 @@ class Stereo:
         signs, codes = self._seen_along()
         reach = np.zeros(self.n_atoms, np.int64)
         reach[self.centres] = np.where(tied, _FAR, _NEAR)
-        first = last = np.flatnonzero(signs)
-        for length in range(1, _FAR + 1):
-            back = self.reverse[last]
-            met = (signs[back] != 0) & (self.targets[last] != self.sources[first])
-            start, end = first[met], back[met]
+        steps = np.flatnonzero(signs)
+        for length, begun, last in self._walks(steps, reach[self.sources[steps]]):
+            start, end = steps[begun], self.reverse[last]
+            met = (signs[end] != 0) & (self.sources[end] != self.sources[start])
+            start, end = start[met], end[met]
             yield (
                 self.sources[start],
-                _signed(mix(codes[start] + np.uint64(length)) + codes[end], signs[start] * signs[end]),
+                _signed(mix(codes[start] + length) + codes[end], signs[start] * signs[end]),
             )
-            going = reach[self.sources[first]] > length
-            first, back = first[going], back[going]
-            onward = self.steps_from(self.sources[back])
-            rows, places = np.nonzero(
-                (onward >= 0) & (onward != back[:, None]) & (self.degrees[self.sources[back], None] <= 4)
-            )
-            first, last = first[rows], onward[rows, places]
 
     def codes(self) -> Codes:
         """Hash each centre, double bond and pair of centres with its surroundings and its sense."""

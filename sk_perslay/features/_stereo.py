@@ -72,6 +72,7 @@ class StereoCounts(_StereoStep):
     within 0 to 3 bonds of them, or as far as it takes to tell them apart. So the order of the atoms plays
     no part, and a far substituent does not flip the sense as it can flip R and S. Pairs of centres are
     counted by whether they turn alike, which tells cis from trans across a ring, and syn from anti.
+    The atoms within 6 bonds of a double bond are counted with its configuration.
 
     Parameters
     ----------

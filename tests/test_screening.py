@@ -1,11 +1,14 @@
 """Screening on real worker processes, which listen on the loopback interface only."""
 
 import os
+import time
 from itertools import product
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 from sklearn.pipeline import make_pipeline
@@ -113,3 +116,76 @@ def test_what_is_refused_before_any_work(client, model, tmp_path):
     (tmp_path / "earlier.parquet").touch()
     with pytest.raises(FileExistsError, match="not empty"):
         skp.screen(model, library(), tmp_path, client)
+
+
+def test_a_bad_covariate_costs_its_own_row_and_intervals_can_be_added(client, tmp_path):
+    dose = np.random.default_rng(0).random(36)
+    X = pd.DataFrame({"dose": dose}).assign(graph=GRAPHS)
+    model, typed = skp.GraphRegressor().fit(X, dose + GRAPHS.n_nodes), dose.astype(str)
+    typed[[8, 27]] = "inf", "high"
+    asked = {"covariates": ["dose"], "confidence_level": 0.8, "familiarity": True}
+    with pytest.warns(UserWarning, match=r"2 row\(s\)"):
+        found = skp.screen(model, library(dose=typed), tmp_path, client, **asked).compute()
+    assert found["error"].dropna().to_dict() == {
+        8: "dose is 'inf', which is no finite number",
+        27: "dose is 'high', which is no finite number",
+    }
+    expected = np.c_[model.predict(X), model.predict_interval(X, 0.8), model.familiarity(X)]
+    good = found.drop([8, 27])
+    np.testing.assert_allclose(
+        good[["prediction", "lower", "upper", "familiarity"]], expected[good.index], 1e-5
+    )
+
+
+def test_lists_bytes_an_unnamed_index_and_the_names_of_certified_targets(client, tmp_path):
+    targets = pd.DataFrame({"acid": KINDS == "a", "large": GRAPHS.n_nodes > 9})
+    model = skp.CertifiedClassifier(skp.GraphClassifier(), target="acid", random_state=0).fit(GRAPHS, targets)
+    tags, blobs = [None] * 18 + [[row, 1] for row in range(18)], [bytes([255, row]) for row in range(36)]
+    table = pd.DataFrame({"smiles": SMILES, "tags": tags, "blob": blobs}, [f"m{row:02}" for row in range(36)])
+    pq.write_table(pa.Table.from_pandas(table), tmp_path / "in.parquet", row_group_size=9)
+    rows = dd.read_parquet(tmp_path / "in.parquet", split_row_groups=True)
+    found = skp.screen(model, rows, tmp_path / "out", client).compute()
+    assert found.index.tolist() == table.index.tolist() and "large_probability_True" in found
+    written = pq.read_table(tmp_path / "out")
+    assert (
+        written["tags"].to_pylist() == tags and written["blob"].to_pylist() == blobs == found["blob"].tolist()
+    )
+
+
+def test_an_unfinished_run_cannot_be_read_and_the_same_call_resumes_it(client, tmp_path):
+    stop, batches, out = tmp_path / "stop", tmp_path / "batches", tmp_path / "out"
+
+    class Stopping:
+        def __init__(self, offset=0):
+            self.offset = offset
+
+        def predict(self, X):
+            if len(X) == 5 and stop.exists():  # The last partition fails, once the others are done.
+                while len(list(out.glob("*.done"))) < 2:
+                    time.sleep(0.01)
+                raise RuntimeError("stopped")
+            with batches.open("a") as file:
+                print(len(X), file=file)
+            return X.n_nodes + self.offset
+
+    def run(model, smiles=SMILES[:35]):
+        return skp.screen(model, dd.from_pandas(pd.DataFrame({"smiles": smiles}), chunksize=6), out, client)
+
+    stop.touch()
+    with pytest.raises(RuntimeError, match="stopped"):
+        run(Stopping())
+    for read in (pd.read_parquet, lambda path: dd.read_parquet(path).compute()):
+        with pytest.raises((ValueError, OSError), match="UNFINISHED|magic bytes"):
+            read(out)
+    stop.unlink()
+    for other in ((Stopping(1),), (Stopping(), SMILES[1:])):
+        with pytest.raises(FileExistsError, match="unfinished screen of another"):
+            run(*other)
+    batches.write_text("")
+    assert run(Stopping())["prediction"].compute().tolist() == GRAPHS.n_nodes[:35].tolist()
+    assert batches.read_text().count("6") <= 3 and len(pd.read_parquet(out)) == 35
+
+
+def test_a_folder_that_the_workers_do_not_share_fails_before_the_work(client, model, tmp_path):
+    with pytest.raises(FileNotFoundError, match="does not see the folder"):
+        skp.screen(model, library(), f"memory://{tmp_path.name}", client)  # Each process has its own.

@@ -95,7 +95,9 @@ class Bound(Stored):
         """``exp(log_raw)``, or infinity where that overflows."""
         return math.exp(self.log_raw) if self.log_raw < 709 else math.inf
 
-    def _headline(self) -> str:
+    @property
+    def headline(self) -> str:
+        """The claim in one sentence, with the figure rounded to the safe side."""
         paid = f"paid for {self.n_candidates} candidate{'s' * (self.n_candidates != 1)}"
         if not self.valid:
             loss = "" if self.metric == "accuracy" else f"1 - {self._metric_name()} of "
@@ -173,7 +175,7 @@ class Bound(Stored):
         )
 
     def __repr__(self) -> str:
-        lines = [self._headline(), *(f"- {reason}" for reason in self.reasons), *self._remarks()]
+        lines = [self.headline, *(f"- {reason}" for reason in self.reasons), *self._remarks()]
         title, rows = self._class_errors()
         if rows:
             lines.append(f"{title}: {'; '.join(f'{label}: {errors}' for label, errors in rows)}.")
@@ -187,7 +189,7 @@ class Bound(Stored):
 
         better = self.baseline is None or self.score > self.baseline
         colour = "#c62828" if not self.valid else "#2e7d32" if better and self.value < 1 else "#ef6c00"
-        parts = [f"<p>{tagged('strong', self._headline())}</p>"]
+        parts = [f"<p>{tagged('strong', self.headline)}</p>"]
         parts += [f"<ul>{tagged('li', *self.reasons)}</ul>"] if self.reasons else []
         parts.append(tagged("p", *self._remarks()))
         title, rows = self._class_errors()

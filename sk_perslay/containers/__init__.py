@@ -12,7 +12,8 @@ from ._graphs import Graph, Graphs, arcs_as_edges
 from ._keys import common_kinds, one_of_each
 from ._ragged import Ragged
 from ._reading import Reading, reading_in, reading_of
-from ._seen import Match, Remembering, Seen, kinds_of, match, samples_in, seen_in
+from ._samples import samples_in
+from ._seen import Match, Remembering, Seen, kinds_of, match, seen_in
 from ._values import NO_VALUE, is_missing, label_text, listed, text_array
 from .readers._assemble import assemble, two_way
 from .readers._points import are_arrays

@@ -1,63 +1,25 @@
 """Remember which samples a fit saw, in 32 bytes each, so that a certificate can recognise them."""
 
-import warnings
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
-import scipy.sparse as sp
 
 from .._core.arrays import Array
 from .._core.recipe import recipe_of
 from .._core.state import Stored
 from ._byte_hashes import byte_hashes
-from ._diagrams import Diagram, Diagrams, as_diagrams
+from ._diagrams import Diagrams
 from ._filtrations import Filtrations
-from ._graph_input import as_graphs
 from ._graphs import Graphs
 from ._keys import graphs_of, keys_of, number_kinds
+from ._samples import samples_in
 
 Seen = dict[str, Any]
 
 _KEYS = ("hashes", "sums", "shapes")
-# A single column with fewer values is a category, and tells no graph from another.
-_FEWEST_VALUES = 10
 # Format 2 hashed the bytes of a sample.
 _BYTES = "bytes"
-
-
-def samples_in(X: Any) -> Any:
-    """Return ``X`` as one of our containers or a matrix of numbers, or None if it is nothing of the kind."""
-    if X is None or isinstance(X, Graphs | Filtrations | Diagrams):
-        return X
-    if sp.issparse(X):
-        return sp.csr_array(X)
-    table = nw.from_native(X, eager_only=True, pass_through=True)
-    candidates = list(table.iter_columns()) if isinstance(table, nw.DataFrame) else [X]
-    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object:
-        candidates = list(X.T)
-    # Whatever is wrong with X is for the model to say, which may well take what we cannot read.
-    with warnings.catch_warnings(action="ignore"):
-        for items in candidates:
-            with suppress(TypeError, ValueError):
-                first = next(iter(items), 0)
-                if isinstance(first, Diagram):
-                    return as_diagrams(list(items))
-                if not np.isscalar(first) and getattr(first, "ndim", None) != 1:
-                    return as_graphs(list(items))
-        for items in candidates:
-            with suppress(TypeError, ValueError, ImportError):
-                if isinstance(next(iter(items), 0), str):
-                    return as_graphs(list(items))
-        with suppress(TypeError, ValueError):
-            matrix = np.asarray(X, dtype=np.float64)
-            matrix = matrix.reshape(*matrix.shape[:1], -1)
-            return matrix if matrix.shape[1] > 1 or len(np.unique(matrix)) >= _FEWEST_VALUES else None
-        with suppress(TypeError, ValueError):
-            return as_diagrams(X, essential="drop")
-    return None
 
 
 def _form(samples: Any) -> tuple[str | None, dict[str, list[str]]]:

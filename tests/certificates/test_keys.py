@@ -73,15 +73,10 @@ def test_a_directed_graph_is_not_its_reverse():
 
 @pytest.mark.parametrize("dimensions", [2, 3])
 def test_a_shape_that_is_turned_mirrored_shifted_and_renumbered(dimensions):
-    def shapes(clouds):
-        graphs = [nx.empty_graph(len(cloud)) for cloud in clouds]
-        for graph, cloud in zip(graphs, clouds):
-            nx.set_node_attributes(graph, dict(enumerate(cloud)), "xyz")
-        return skp.Graphs.from_networkx(graphs, positions="xyz")
-
     clouds = 50 * RNG.normal(size=(40, 30, dimensions))
     moved = [RNG.permutation(c) @ ortho_group.rvs(dimensions, random_state=RNG) + 900 for c in clouds[:20]]
-    assert recognises(shapes(clouds[:20]), shapes(np.float32(moved)), shapes(clouds[20:]))
+    for form in (skp.Graphs.from_points, list)[: dimensions - 1]:  # Bare pairs may be diagrams.
+        assert recognises(form(clouds[:20]), form(np.float32(moved)), form(clouds[20:]))
 
 
 def test_diagrams_and_features_of_renumbered_graphs(generated):

@@ -1,0 +1,136 @@
+"""A model's answers as the columns of a table."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array
+from .._core.objects import find
+from ..certificates import apply_steps, unwrap
+from ..containers import Graph, Graphs, as_graphs, reading_in, usable_molecules
+from ..graph_estimators import CovariateUnion, GraphClassifier, GraphRegressor
+from ._cells import numbers_in, texts_in
+
+
+def covariates_of(model: Any) -> dict[str, bool]:
+    """Map each covariate that the model was fitted with to whether it is a number."""
+    unions = find(model, lambda part: isinstance(part, CovariateUnion) and hasattr(part, "covariates_"))
+    return {name: "categories" not in seen for union in unions for name, seen in union.covariates_.items()}
+
+
+def read_graphs(items: Sequence[Any], model: Any = None) -> tuple[Graphs, dict[int, str]]:
+    """Return the graphs of the good items, read as the model's were, and the fault of each other one.
+
+    An item is SMILES, a molecule, a `Graph`, or the error that reading its file gave.
+    """
+    faults = {row: str(item) for row, item in enumerate(items) if isinstance(item, Exception)}
+    rows = [row for row in range(len(items)) if row not in faults]
+    if not rows or isinstance(items[rows[0]], Graph):
+        return as_graphs([items[row] for row in rows]), faults
+    graphs, others = usable_molecules([items[row] for row in rows], reading_in(model))
+    return graphs, faults | {rows[place]: cause for place, cause in others.items()}
+
+
+def _by_target(answers: Any) -> Array:
+    return np.asarray(answers).reshape(len(answers), -1).T
+
+
+@dataclass
+class Predictor:
+    """A fitted model, and what is asked of it. The arguments are those of `screen`."""
+
+    model: Any
+    covariates: Sequence[str] = ()
+    predicted_class: bool = False
+    confidence_level: float | None = None
+    familiarity: bool = False
+    _layout: Any = field(default=None, init=False)
+
+    def offers(self, method: str) -> bool:
+        """Whether the model, or the last estimator inside it, has this method."""
+        return hasattr(unwrap(self.model, through_certified=True).model, method)
+
+    def _columns(self, X: Any) -> dict[str, Array]:
+        model = self.model
+        if type(model) in (GraphClassifier, GraphRegressor):  # All its answers start from the same diagrams.
+            X, model = model.pipeline_[0].transform(X), model.pipeline_[-1]
+        inside = unwrap(model, through_certified=True)
+        columns: dict[str, Any] = {}  # Each has a row for each target.
+        if self.predicted_class or not hasattr(model, "predict_proba"):
+            columns["prediction"] = _by_target(model.predict(X)).astype(
+                str if hasattr(model, "classes_") else float
+            )
+        if self.confidence_level is not None or self.familiarity:
+            inner = apply_steps(inside.upstream, X)
+        if self.confidence_level is not None:
+            ends = inside.model.predict_interval(inner, confidence_level=self.confidence_level)
+            columns.update(lower=_by_target(ends[:, 0]), upper=_by_target(ends[:, 1]))
+        targets = [dict(zip(columns, values)) for values in zip(*columns.values())]
+        if hasattr(model, "predict_proba"):
+            found = model.predict_proba(X)
+            pairs = list(zip(model.classes_, found)) if isinstance(found, list) else [(model.classes_, found)]
+            targets = targets or [{} for _ in pairs]
+            for own, (classes, part) in zip(targets, pairs, strict=True):
+                own.update({f"probability_{label}": p for label, p in zip(classes, part.T, strict=True)})
+        names = getattr(inside.model, "target_names_", range(len(targets)))
+        prefixes = [f"{name}_" for name in names] if len(targets) > 1 else [""]
+        named = {
+            prefix + key: values for prefix, own in zip(prefixes, targets) for key, values in own.items()
+        }
+        return named | ({"familiarity": inside.model.familiarity(inner)} if self.familiarity else {})
+
+    def _answers(self, graphs: Graphs, covariates: Any) -> Any:
+        X = covariates.assign(**{" graph": graphs}) if len(self.covariates) else graphs
+        return covariates[[]].assign(**self._columns(X))
+
+    def try_on(self, item: Any = "C") -> Any:
+        """Return the empty table of answers. A model that cannot read such an item fails here."""
+        import pandas as pd
+
+        for method, wanted in (
+            ("predict_interval", self.confidence_level),
+            ("familiarity", self.familiarity),
+        ):
+            if wanted and not self.offers(method):
+                raise TypeError(f"The model has no {method}, as a GraphRegressor does. Do not ask for it.")
+        with warnings.catch_warnings(action="ignore"):
+            gaps = pd.DataFrame(np.nan, [0], list(self.covariates))
+            trial = self._answers(read_graphs([item], self.model)[0], gaps).assign(error="")
+        self._layout = trial.astype(dict.fromkeys(trial.select_dtypes(exclude="floating"), "string"))[:0]
+        return self._layout
+
+    def _isolating(self, graphs: Graphs, covariates: Any, faults: dict[int, str]) -> list[Any]:
+        """Halve what the model refuses, until the rows at fault are found."""
+        try:
+            return [self._answers(graphs, covariates)] if len(graphs) else []
+        except ValueError as error:
+            if len(graphs) == 1:
+                faults[covariates.index[0]] = str(error).replace("X[0]", "It")
+                return []
+        halves = slice(len(graphs) // 2), slice(len(graphs) // 2, None)
+        return [
+            part for half in halves for part in self._isolating(graphs[half], covariates.iloc[half], faults)
+        ]
+
+    def predict(self, items: Sequence[Any], table: Any) -> Any:
+        """Return a row of answers for each item, counted from 0. ``table`` has the covariates."""
+        import pandas as pd
+
+        graphs, faults = read_graphs(items, self.model)
+        rows = np.delete(np.arange(len(items)), list(faults))
+        covariates = table[list(self.covariates)].reset_index(drop=True)
+        for name, is_number in covariates_of(self.model).items():
+            if is_number:
+                covariates[name], bad_cells = numbers_in(covariates[name])
+                faults = bad_cells | faults
+            else:
+                covariates[name] = pd.Series(
+                    [text or None for text in texts_in(covariates[name])], dtype=object
+                )
+        good = ~np.isin(rows, list(faults))
+        parts = self._isolating(graphs[good], covariates.iloc[rows[good]], faults)
+        answers = (pd.concat(parts) if parts else self._layout).reindex(covariates.index)
+        return answers.assign(error=covariates.index.map(faults.get)).astype(self._layout.dtypes)

@@ -12,7 +12,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 DOUBLE_LANES = 16
 FLOAT_LANES = 8
@@ -144,34 +144,27 @@ def log(typing: Any, vector: Any) -> Any:
     return vector(vector), build
 
 
-@intrinsic
-def _absolute(typing: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name = f"llvm.fabs.v{vector.lanes}f{vector.dtype.bitwidth}"
-        kind = ir.FunctionType(args[0].type, [args[0].type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-    return vector(vector), build
+# These are lowered in place. As overloads, each would be compiled as a function of its own first.
+@type_callable(abs)
+def _type_absolute(context: Any) -> Any:
+    return lambda vector: vector if isinstance(vector, Vector) else None
 
 
-@overload(abs, strict=False)
-def _overload_abs(vector: Any) -> Any:
-    return (lambda vector: _absolute(vector)) if isinstance(vector, Vector) else None
+@lower_builtin(abs, Vector)
+def _absolute(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    name = f"llvm.fabs.v{signature.return_type.lanes}f{signature.return_type.dtype.bitwidth}"
+    kind = ir.FunctionType(args[0].type, [args[0].type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
 def _define_operator(function: Callable[..., Any], instruction: str) -> None:
-    @intrinsic
-    def apply(typing: Any, left: Any, right: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return getattr(builder, instruction)(*args, flags=["contract"])
+    @type_callable(function)
+    def result(context: Any) -> Any:
+        return lambda left, right: left if isinstance(left, Vector) and left == right else None
 
-        return left(left, right), build
-
-    @overload(function, strict=False)
-    def _overload(left: Any, right: Any) -> Any:
-        return (
-            (lambda left, right: apply(left, right)) if isinstance(left, Vector) and left == right else None
-        )
+    @lower_builtin(function, Vector, Vector)
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=["contract"])
 
 
 _define_operator(operator.add, "fadd")

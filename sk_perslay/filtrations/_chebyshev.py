@@ -69,23 +69,31 @@ def reduce(chunk: Chunk, weights: Array | None) -> Reduced:
 
 
 @lean_kernel
-def _cluster(start: Array, column: Array, placed: Array, order: Array) -> None:
-    """Order the nodes so that each run of LANES lies close together and shares most of its ball."""
-    filled = 0
-    for seed in range(len(order)):
-        if placed[seed]:
-            continue
-        head, stop = filled, (filled // LANES + 1) * LANES
-        order[filled], placed[seed] = seed, True
-        filled += 1
-        while head < filled < stop:
-            for j in range(start[order[head]], start[order[head] + 1]):
-                if filled < stop and not placed[column[j]]:
-                    order[filled], placed[column[j]] = column[j], True
-                    filled += 1
-            head += 1
-    for u in range(len(order)):
-        placed[u] = False
+def _cluster(offsets: Array, all_starts: Array, column: Array, all_placed: Array, orders: Array) -> None:
+    for g in range(len(offsets) - 1):
+        first, size, filled = offsets[g], offsets[g + 1] - offsets[g], 0
+        start, placed, order = all_starts[first:], all_placed[first:], orders[first:]
+        for seed in range(size if size > _SMALL else 0):
+            if placed[seed]:
+                continue
+            head, stop = filled, (filled // LANES + 1) * LANES
+            order[filled], placed[seed] = seed, True
+            filled += 1
+            while head < filled < stop:
+                for j in range(start[order[head]], start[order[head] + 1]):
+                    if filled < stop and not placed[column[j]]:
+                        order[filled], placed[column[j]] = column[j], True
+                        filled += 1
+                head += 1
+
+
+def _orders(graphs: Reduced) -> Array:
+    """Order each graph's nodes so that each run of LANES lies close together and shares most of its ball."""
+    offsets, sizes = graphs.offsets, np.diff(graphs.offsets)
+    orders = (np.arange(offsets[-1]) - offsets[:-1].repeat(sizes)).astype(np.uint32)
+    if sizes.max() > _SMALL:
+        _cluster(offsets, graphs.start, graphs.column, np.zeros(len(orders), bool), orders)
+    return orders
 
 
 @lean_helper
@@ -110,20 +118,17 @@ def _diagonals(
     out: Array,
 ) -> None:
     offsets, all_starts, column, entry = matrices
-    order, ball, inside, state, moments, result = scratch
+    orders, ball, inside, state, moments, result = scratch
     n_steps = series.shape[1] // 2
     zero, one, two = splat(0.0), splat(1.0), splat(2.0)
     for g in range(len(offsets) - 1):
         first, size = offsets[g], offsets[g + 1] - offsets[g]
         start, small = all_starts[first:], size <= _SMALL
-        if small:
-            for i in range(size):
-                order[i] = ball[i] = i
-        else:
-            _cluster(start, column, inside, order[:size])
+        for i in range(size):
+            ball[i] = i
         n_blocks = (size + LANES - 1) // LANES
         for block in range(n_blocks * part // n_parts, n_blocks * (part + 1) // n_parts):
-            sources = order[block * LANES : min((block + 1) * LANES, size)]
+            sources = orders[first + block * LANES : first + min((block + 1) * LANES, size)]
             now, before = 0, size * LANES
             rim, end = 0, size if small else len(sources)
             for lane in range(len(sources)):
@@ -180,7 +185,7 @@ def write_signatures(
 ) -> None:
     """Write the signatures of one part of each graph's nodes."""
     size = np.diff(graphs.offsets).max()
-    lists = (np.empty(size, np.uint32), np.empty(size, np.uint32), np.zeros(size, bool))
+    lists = (_orders(graphs), np.empty(size, np.uint32), np.zeros(size, bool))
     vectors = (_aligned_zeros(n_rows * LANES) for n_rows in (2 * size, series.shape[1], 1))
     # The last row stands for the isolated nodes.
     diagonals = np.full((graphs.offsets[-1] + 1, len(times)), np.nan)
@@ -221,8 +226,7 @@ def _most_work(
 def estimate_work(graph: Reduced, n_steps: int) -> float:
     """Estimate the multiply-adds for one graph from the balls around a few evenly spaced blocks."""
     size = graph.offsets[-1]
-    order, ball, inside = np.empty(size, np.uint32), np.empty(size, np.uint32), np.zeros(size, bool)
-    _cluster(graph.start, graph.column, inside, order)
+    order, ball, inside = _orders(graph), np.empty(size, np.uint32), np.zeros(size, bool)
     n_blocks = (size + LANES - 1) // LANES
     n_samples, work = min(n_blocks, 5), 0.0
     for sample in range(n_samples):

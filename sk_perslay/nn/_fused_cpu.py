@@ -138,3 +138,32 @@ def pool(
                     slope = slope * splat(f32(1 / (tau[c] * tau[c])))
                 total = (value, total[1] * slope, total[2] * slope, total[3] * slope)
                 _store4(out, 4 * (r * n_channels + c) * width + block, width, total)
+
+
+@lean_kernel
+def _log_sums(points: Array, offsets: Array, rows: Array, centers: Array, tau: Array, out: Array) -> None:
+    n_channels, _, width = centers.shape
+    for slot in range(len(rows) * n_channels):
+        c = slot % n_channels
+        segment = rows[slot // n_channels] * n_channels + c
+        rate = splat(f32(-0.7213475204 / (tau[c] * tau[c])))
+        for block in range(0, width, LANES):
+            x, y = load(centers, 2 * c * width + block), load(centers, (2 * c + 1) * width + block)
+            total = splat(f32(0))
+            for p in range(offsets[segment], offsets[segment + 1]):
+                dx, dy = splat(points[p, 0]) - x, splat(points[p, 1]) - y
+                total = total + exp2((dx * dx + dy * dy) * rate)
+            store(out, slot * width + block, log(splat(f32(1)) + total))
+
+
+def gaussian_log_sums(points: Array, offsets: Array, rows: Array, centers: Array, tau: Array) -> Array:
+    """Return what `pool` gives for the default layer, without derivatives.
+
+    This is all that a kernel head needs, and it compiles in a fraction of the time.
+    """
+    n_channels, q, _ = centers.shape
+    padded = np.zeros((n_channels, 2, -(-q // LANES) * LANES), np.float32)
+    padded[:, :, :q] = centers.transpose(0, 2, 1)
+    out = np.empty((len(rows), n_channels, padded.shape[2]), np.float32)
+    _log_sums(points, offsets, rows, padded, tau, out)
+    return out[:, :, :q]

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from . import _fused_cpu
 from ._batch import DiagramBatch
-from ._formulas import GAUSSIAN, SUM, Recipe, recipe_of
+from ._formulas import GAUSSIAN, LOGSUM, SUM, Recipe, recipe_of
 from ._pooling import MeanPooling, Pooling
 from ._stock import is_altered
 from ._transforms import PointTransform
@@ -121,7 +121,12 @@ class PersLay(nn.Module):
         return None
 
     def _pool_rows(self, batch: DiagramBatch, rows: Tensor, recipe: Recipe) -> Tensor:
-        return _FusedPool.apply(self.transform.centers, self.transform.tau, batch, rows, recipe).flatten(1)
+        centers, tau = self.transform.centers, self.transform.tau
+        if centers.is_cpu and not torch.is_grad_enabled() and recipe == (GAUSSIAN, LOGSUM, 1, 0):
+            tensors = (batch.points, batch.offsets, rows, centers, tau)
+            arrays = (tensor.detach().contiguous().numpy() for tensor in tensors)
+            return torch.from_numpy(_fused_cpu.gaussian_log_sums(*arrays)).flatten(1)
+        return _FusedPool.apply(centers, tau, batch, rows, recipe).flatten(1)
 
     def _point_values(self, batch: DiagramBatch) -> Tensor:
         values = self.transform(batch)

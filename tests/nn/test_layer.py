@@ -116,6 +116,16 @@ def test_output_depends_on_neither_the_batch_nor_other_channels(name):
         torch.testing.assert_close(alone, torch.cat([row[:22], torch.zeros(22)]))
 
 
+def test_the_kernel_without_derivatives_matches_plain_torch_in_float64():
+    layer = nn.PersLay(transform("gaussian"), nn.LogSumPooling())
+    with torch.no_grad():
+        found = layer(nn.DiagramBatch.from_tensors(tensors()))
+        expected = layer.double()(
+            nn.DiagramBatch.from_tensors([[p.double() for p in sample] for sample in tensors()])
+        )
+    np.testing.assert_allclose(found, expected, atol=2e-6)
+
+
 def test_gradients_reach_points_of_a_fusable_layer():
     samples = [[part.requires_grad_() for part in sample] for sample in tensors()]
     nn.PersLay(transform("gaussian"))(nn.DiagramBatch.from_tensors(samples)).sum().backward()

@@ -120,6 +120,8 @@ class Deviations:
         knots, weights = _knots(left_out.distances), left_out.row_weights
         squares = (left_out.values - left_out.scores)[:, 0] ** 2 / left_out.variances
         counts = (weights / weights[weights > 0].mean())[left_out.rows] * left_out.shares
+        counts[left_out.n_plain :] /= 2  # Where they meet, real neighbours say more than removed ones.
+        counts[: left_out.n_plain] *= 2
         hats, precision = _hats(left_out.distances, knots), _roughness(knots)
         usual = np.average(squares, weights=counts) or 1e-300
 

@@ -144,9 +144,8 @@ def of_kernel(model: KernelEstimator, X: Any, target: int) -> Attribution:
     contrast = Contrast.of(head.task, target, outputs)
     slopes = contrast.weights * secant(outputs - base, scores[1] - scores[0])
     places = list(map(places_of, groups.columns.values()))
-    shares = head.ask(lambda: process.credit(ends, slopes, list(map(len, places))))
-
     values = np.hstack([dense(part)[0] for part in groups.inputs(diagrams)])
+    shares = head.ask(lambda: process.credit(ends, slopes, [values[where] for where in places]))
     typical, credit = values.copy(), np.zeros(len(values))
     for similarity, where, (start, _), share in zip(process.similarities, places, ends, shares):
         found = similarity.unscale(start, len(where))

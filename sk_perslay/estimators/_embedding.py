@@ -84,7 +84,9 @@ def build_layer(settings: LayerSettings, n_channels: int, generator: torch.Gener
 
 def _kmeans(positions: Array, fallback: Array, rng: np.random.Generator) -> Array:
     """Return cluster centres. With too few distinct points, the rest come from ``fallback``."""
-    distinct = np.unique(positions.round(6).view([("", positions.dtype)] * positions.shape[1]))
+    rows = positions.round(6).view([("", positions.dtype)] * positions.shape[1])
+    distinct = np.unique(rows[: 16 * len(fallback)])  # Sorting rows is slow, and the first often suffice.
+    distinct = np.unique(rows) if len(distinct) <= len(fallback) else distinct
     if len(distinct) <= len(fallback):
         return np.vstack(
             [distinct.view(positions.dtype).reshape(-1, positions.shape[1]), fallback[len(distinct) :]]

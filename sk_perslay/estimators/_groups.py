@@ -15,6 +15,7 @@ from ._vectorizer import PerslayVectorizer
 Spans = list[tuple[int, int]]
 INTERACTIONS, SELECTED = "interactions", "selected"
 _SPARSE_SHARE = 0.05
+_PLACING = 800
 _SEARCHED_COLUMNS = 256
 _SEARCHED_VALUES = 2**24
 
@@ -87,7 +88,8 @@ class Groups:
         """
         if not diagrams.channels and not diagrams._feature_runs:
             raise ValueError("X has neither channels nor features. Check the steps that made it.")
-        fitted = vectorizer.fit(_without_features(diagrams)) if diagrams.channels else None
+        some = _without_features(diagrams)[:: max(len(diagrams) // _PLACING, 1)]
+        fitted = vectorizer.fit(some) if diagrams.channels else None
         new = cls(diagrams.channels, diagrams._feature_runs, fitted, {}, {})
         inputs = new.inputs(diagrams)
         of_diagrams = _spans(tuple((name, vectorizer.n_components) for name in diagrams.channels), "diagrams")

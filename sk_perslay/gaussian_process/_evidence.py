@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from .._core.arrays import Array
-from ._posterior import factorise, least_noise
+from ._posterior import factorise, least_noise, precision_for
 from ._reference import Reference, as_array
 from ._samples import Target
 
@@ -45,9 +46,19 @@ class Block:
     reference: Reference
 
     def __post_init__(self) -> None:
-        self.matrices = torch.stack(self.reference.grams(np.eye(len(self.reference.similarities) + 1)))
+        self.matrices = self.reference.among_held()
         values = self.target.values[self.samples]
         self.y = self.reference.tensor(values - values.mean(0))
+
+    def _inverse(self, gram: Tensor, noise: Tensor) -> tuple[Tensor, float]:
+        """Return the inverse of ``gram + diag(noise)``, and half the logarithm of its determinant."""
+        noise = torch.maximum(noise, least_noise(gram.diagonal(), len(gram)))
+        dtype = precision_for(
+            len(self.target.samples), float(gram.trace() / noise.min()), self.reference.device
+        )
+        factor = factorise(gram.to(dtype), noise.to(dtype))
+        volume = float(factor.diagonal().double().log().sum())
+        return torch.cholesky_inverse(factor, out=factor).T.double(), volume
 
     def terms(self, amounts: Array, noise: float) -> tuple[Array, Array, float, float]:
         """Return two positive terms whose difference is the likelihood's derivative in each amount.
@@ -57,16 +68,14 @@ class Block:
         y, tensor = self.y, self.reference.tensor
         shape = 1 / tensor(self.target.precisions(self.target.averaging(noise))[self.samples])
         gram = torch.tensordot(tensor(amounts[:-1]), self.matrices, 1)
-        factor = factorise(gram, torch.maximum(amounts[-1] * shape, least_noise(gram.diagonal(), len(y))))
-        volume = factor.diagonal().log().sum()
-        inverse = torch.cholesky_inverse(factor, out=factor).T
+        inverse, volume = self._inverse(gram, amounts[-1] * shape)
         sums = inverse.sum(1)
         inverse.addr_(sums, sums / -sums.sum())
         dual, freedom = inverse @ y, max(len(y) - 1, 1)
         amplitude = max(float((dual * y).mean(1).sum()) / freedom, 1e-300)
         found = (dual.T @ self.matrices * dual.T).sum(2).mean(1)
-        found = np.append(as_array(found), float(shape @ dual.square().mean(1)))
         expected = self.matrices.flatten(1) @ inverse.flatten()
+        found = np.append(as_array(found), float(shape @ dual.square().mean(1)))
         expected = np.append(as_array(expected), float(shape @ inverse.diagonal()))
         likelihood = -float(volume + sums.sum().log() / 2) / freedom - np.log(amplitude) / 2
         return found / amplitude, expected, amplitude, likelihood
@@ -77,10 +86,8 @@ class Block:
         weights = tensor(self.target.precisions(0)[samples])
         y = self.y[:size] - weights @ self.y[:size] / weights.sum()
         gram = sum(share * self.matrices[kind, :size, :size] for kind, share in enumerate(mixture) if share)
-        assert isinstance(gram, torch.Tensor)
-        inverse = torch.cholesky_inverse(
-            factorise(gram, penalty / weights + least_noise(gram.diagonal(), len(y)))
-        )
+        assert isinstance(gram, Tensor)
+        inverse = self._inverse(gram, penalty / weights)[0]
         if groups is None or not np.ptp(groups[samples]):
             residuals = inverse @ y / inverse.diagonal()[:, None]
         else:

@@ -165,16 +165,16 @@ class Process:
             found[key] = as_array((own - explained).clamp_(min=0))
         return np.column_stack([found[key] for key in keys]) + solution.penalty
 
-    def credit(self, ends: list[Array], slopes: Array, widths: list[int]) -> list[Array]:
+    def credit(self, ends: list[Array], slopes: Array, rows: list[Array]) -> list[Array]:
         """Split the change of ``scores @ slopes`` from a first sample to a second among each group's columns.
 
-        It is the chain rule with secants in place of derivatives, and so exact.
+        ``ends`` has the two samples' vectors, and ``rows`` the second's columns. It is the chain rule with secants in place of derivatives, and so exact.
         """
         similarities = as_array(self.reference.compare(self.as_vectors(ends)))
         weights = sum(np.outer(part.weights, part.dual @ slopes[part.outputs]) for part in self.solutions)
         through_square = weights[-1] * np.sqrt(similarities[-1]).sum(0)
         weights = weights[:-1] + np.outer(self.reference.interacting, through_square)
-        parts = zip(self.similarities, self.vectors, ends, similarities, weights, widths)
+        parts = zip(self.similarities, self.vectors, ends, similarities, weights, rows)
         return [kind.credit(*arguments) for kind, *arguments in parts]
 
     def as_vectors(self, parts: list[Array]) -> list[Matrix]:

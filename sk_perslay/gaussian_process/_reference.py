@@ -1,6 +1,6 @@
 """Compare samples with held ones, in all groups at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -63,26 +63,41 @@ class Reference:
         out[-1].square_()
         return out
 
-    def mixed(
-        self, vectors: Vectors, mixtures: Array, *, lower: bool = False
-    ) -> Iterator[tuple[slice, Tensor]]:
-        """Yield runs of the samples, and their weighted sums of similarities for each row of ``mixtures``.
+    def _runs(self, vectors: Vectors, lower: bool) -> Iterator[tuple[slice, Tensor]]:
+        """Yield `compare` for runs of the samples, each in the memory of the last.
 
         With ``lower`` the samples are the held ones, and a run is compared with none that come after it.
         """
-        n_samples, n_kinds, weights = vectors[0].shape[0], len(vectors) + 1, self.tensor(mixtures)
-        space = weights.new_empty(n_kinds * min(_CHUNK_ROWS, n_samples) * self.size)
+        n_samples, n_kinds = vectors[0].shape[0], len(vectors) + 1
+        length = n_kinds * min(_CHUNK_ROWS, n_samples) * self.size
+        space = torch.empty(length, dtype=torch.float64, device=self.device)
         for start in range(0, n_samples, _CHUNK_ROWS):
-            stop = min(start + _CHUNK_ROWS, n_samples)
-            shape = (n_kinds, stop - start, stop if lower else self.size)
-            compared = self.compare(take(vectors, slice(start, stop)), space[: np.prod(shape)].view(shape))
-            yield slice(start, stop), torch.tensordot(weights, compared, 1)
+            rows = slice(start, min(start + _CHUNK_ROWS, n_samples))
+            shape = (n_kinds, rows.stop - start, rows.stop if lower else self.size)
+            yield rows, self.compare(take(vectors, rows), space[: np.prod(shape)].view(shape))
 
-    def grams(self, mixtures: Array, dtype: torch.dtype = torch.float64) -> list[Tensor]:
+    def mixed(self, vectors: Vectors, mixtures: Array, lower: bool = False) -> Iterator[tuple[slice, Tensor]]:
+        """Yield runs of the samples, and their weighted sums of similarities for each row of ``mixtures``."""
+        weights = self.tensor(mixtures)
+        return ((rows, torch.tensordot(weights, part, 1)) for rows, part in self._runs(vectors, lower))
+
+    def among_held(self) -> Tensor:
+        """Return `compare` for the held samples, in half the time."""
+        out = torch.empty(
+            (len(self.vectors) + 1, self.size, self.size), dtype=torch.float64, device=self.device
+        )
+        _fill_symmetric(out, self._runs(self.vectors, lower=True))
+        return out
+
+    def grams(self, mixtures: Array, dtype: torch.dtype) -> list[Tensor]:
         """Return the held samples' matrix of similarities under each mixture."""
         grams = [torch.empty((self.size, self.size), dtype=dtype, device=self.device) for _ in mixtures]
-        for rows, parts in self.mixed(self.vectors, mixtures, lower=True):
-            for gram, part in zip(grams, parts):
-                gram[rows, : rows.stop] = part
-                gram[: rows.start, rows] = gram[rows, : rows.start].T
+        _fill_symmetric(grams, self.mixed(self.vectors, mixtures, lower=True))
         return grams
+
+
+def _fill_symmetric(matrices: Iterable[Tensor], runs: Iterator[tuple[slice, Tensor]]) -> None:
+    for rows, parts in runs:
+        for matrix, part in zip(matrices, parts):
+            matrix[rows, : rows.stop] = part
+            matrix[: rows.start, rows] = matrix[rows, : rows.start].T

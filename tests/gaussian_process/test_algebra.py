@@ -181,7 +181,7 @@ def test_every_similarity_is_positive_and_knows_its_diagonal_and_its_credit(name
     np.testing.assert_allclose(gram.diagonal(), similarity.diagonal(held))
     ends = (held[:2].toarray() if sp.issparse(held) else held[:2]).astype(float)
     np.testing.assert_allclose(similarity.unscale(ends[1], 6), rows[1], atol=1e-5)
-    credit = similarity.credit(held, ends, gram[:2], weights, 6)
+    credit = similarity.credit(held, ends, gram[:2], weights, rows[1])
     assert (
         credit.sum() == pytest.approx(weights @ (gram[1] - gram[0])) and not credit[rows[0] == rows[1]].any()
     )

@@ -71,10 +71,10 @@ class Similarity:
         """Return the similarity of each vector to itself."""
         return np.ones(vectors.shape[0])
 
-    def credit(self, held: Matrix, ends: Array, similarities: Array, weights: Array, width: int) -> Array:
+    def credit(self, held: Matrix, ends: Array, similarities: Array, weights: Array, row: Array) -> Array:
         """Split ``weights @ (similarities[1] - similarities[0])`` exactly among the group's columns.
 
-        ``ends`` are a typical vector and the sample's, and ``similarities`` theirs to ``held``.
+        ``ends`` are a typical vector and that of the sample's ``row``, and ``similarities`` theirs to ``held``.
         """
         raise NotImplementedError
 

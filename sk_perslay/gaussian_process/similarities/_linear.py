@@ -59,8 +59,8 @@ class Linear(Standardised):
     def diagonal(self, vectors: Matrix) -> Array:
         return np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64) + self.intercept
 
-    def credit(self, held: Matrix, ends: Array, similarities: Array, weights: Array, width: int) -> Array:
-        return self._placed(weights @ held * (ends[1] - ends[0]), width)
+    def credit(self, held: Matrix, ends: Array, similarities: Array, weights: Array, row: Array) -> Array:
+        return self._placed(weights @ held * (ends[1] - ends[0]), len(row))
 
 
 class Sums(Linear):

@@ -49,7 +49,7 @@ class Overlap(Similarity):
 
         return compare
 
-    def credit(self, held: Matrix, ends: Array, similarities: Array, weights: Array, width: int) -> Array:
+    def credit(self, held: Matrix, ends: Array, similarities: Array, weights: Array, row: Array) -> Array:
         # The similarity is minima / maxima, where maxima = both totals - minima.
         (start, end), rows = ends, sp.csr_array(held, dtype=np.float64)
         maxima = (ends.sum(1)[:, None] + rows.sum(1)) / (1 + similarities)

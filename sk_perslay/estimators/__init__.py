@@ -6,6 +6,7 @@ from ._classifier import PerslayClassifier
 from ._embedding import has_placed_centers
 from ._kernel import KernelEstimator, PerslayKernelClassifier, PerslayKernelRegressor
 from ._labels import read_labels
+from ._parts import Parts
 from ._process_answers import IntervalMethods, ProcessEstimator
 from ._record import FittedNetwork, RecordCallback
 from ._regressor import PerslayRegressor
@@ -27,6 +28,7 @@ __all__ = [
     "FittedNetwork",
     "IntervalMethods",
     "KernelEstimator",
+    "Parts",
     "PerslayClassifier",
     "PerslayKernelClassifier",
     "PerslayKernelRegressor",

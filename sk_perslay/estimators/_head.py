@@ -1,7 +1,7 @@
 """The record of a fitted kernel head: from diagrams and features, through the process, to outputs."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Self, TypeVar
 
@@ -13,6 +13,7 @@ from ..containers import Diagrams, Matrix, as_matrix
 from ..gaussian_process import Deviations, Probabilities, Process
 from ..training._runtime import fixed_threads, resolve_device
 from ._groups import Groups
+from ._parts import Parts
 from ._task import Classification, Task, task_from_state
 
 T = TypeVar("T")
@@ -32,7 +33,7 @@ def on_device(work: Callable[[str], T], device: str, n_threads: int, *, fall_bac
 
 @dataclass(eq=False)
 class FittedHead:
-    """``calibrations`` has an entry for each target. Methods take the samples as runs of `Diagrams`."""
+    """``calibrations`` has an entry for each target."""
 
     task: Task
     groups: Groups
@@ -43,7 +44,7 @@ class FittedHead:
     n_threads: int
     fall_back: bool = False
 
-    def ask(self, question: Callable[[], T]) -> T:
+    def ask(self, question: Callable[[], T], n_threads: int = 1) -> T:
         """Compute on the process's device."""
 
         def work(device: str) -> T:
@@ -51,16 +52,17 @@ class FittedHead:
                 self.process.move(device)
             return question()
 
-        return on_device(work, self.process.device, self.n_threads, fall_back=self.fall_back)
+        return on_device(work, self.process.device, n_threads, fall_back=self.fall_back)
 
     def _each(
-        self, parts: Iterable[Diagrams], answer: Callable[[list[Matrix]], tuple[Array, ...]]
+        self, parts: Parts, answer: Callable[[list[Matrix]], tuple[Array, ...]], variances: bool = False
     ) -> list[Array]:
         def of_part(part: Diagrams) -> tuple[Array, ...]:
             vectors = self.groups.transform(part)
             return self.ask(lambda: answer(vectors))
 
-        return list(map(np.concatenate, zip(*map(of_part, parts))))
+        self.ask(lambda: self.process.prepare(variances=variances), self.n_threads)
+        return list(map(np.concatenate, zip(*parts.map(of_part, self.n_threads))))
 
     def _check_measured(self, what: str) -> None:
         if self.process.solutions[0].nearest is None:
@@ -76,23 +78,23 @@ class FittedHead:
         parts = zip(self.calibrations, self.task.split(scores), distances.T)
         return np.hstack([calibration.logits(part, apart) for calibration, part, apart in parts])
 
-    def outputs(self, parts: Iterable[Diagrams]) -> Array:
+    def outputs(self, parts: Parts) -> Array:
         return self.linked(*self._each(parts, self.process.scores))
 
-    def outputs_and_deviations(self, parts: Iterable[Diagrams]) -> tuple[Array, Array]:
+    def outputs_and_deviations(self, parts: Parts) -> tuple[Array, Array]:
         self._check_measured("a deviation or an interval")
         scores, distances, variances = self._each(
-            parts, lambda vectors: self.process.scores(vectors, variances=True)
+            parts, lambda vectors: self.process.scores(vectors, variances=True), variances=True
         )
         found = zip(self.calibrations, variances.T, distances.T)
         deviations = np.column_stack([calibration.deviations(*pair) for calibration, *pair in found])
         return self.linked(scores, distances), deviations
 
-    def familiarity(self, parts: Iterable[Diagrams]) -> Array:
+    def familiarity(self, parts: Parts) -> Array:
         self._check_measured("a familiarity")
         return self.process.familiarity(self._each(parts, self.process.scores)[1])
 
-    def neighbours(self, parts: Iterable[Diagrams], count: int) -> tuple[Array, Array]:
+    def neighbours(self, parts: Parts, count: int) -> tuple[Array, Array]:
         distances, places = self._each(parts, lambda vectors: self.process.neighbours(vectors, count))
         return distances, self.support[places]
 

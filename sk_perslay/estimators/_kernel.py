@@ -1,14 +1,14 @@
 """A Gaussian process on PersLay vectors and features, as a classifier and a regressor."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._core.arrays import Array, split_by_cost
+from .._core.arrays import Array
 from .._core.checks import check_int
 from .._core.state import public
 from ..containers import Diagrams, as_diagrams, seen_in, stacked
@@ -18,17 +18,13 @@ from ._answers import ClassifierMethods
 from ._groups import INTERACTIONS, Groups
 from ._head import FittedHead, on_device, state_from_format_2
 from ._kernel_fit import Result, TrainingSet
+from ._parts import Parts
 from ._process_answers import IntervalMethods, ProcessEstimator
 from ._task import Classification, Regression, Task
 from ._vectorizer import PerslayVectorizer
 
-_CHUNK_POINTS = 2**21
-_CHUNK_SAMPLES = 2048
-
-
-def _chunks(diagrams: Diagrams, rows: Array) -> Iterator[Diagrams]:
-    cost = diagrams.n_points.sum(1)[rows] + _CHUNK_POINTS / _CHUNK_SAMPLES
-    return (diagrams[rows[start:stop]] for start, stop in split_by_cost(cost, _CHUNK_POINTS))
+_RUN_POINTS = 2**21
+_RUN_SAMPLES = 2048
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -53,9 +49,9 @@ class KernelEstimator(ProcessEstimator):
             raise ValueError("X has no samples. Pass at least one diagram.")
         return diagrams
 
-    def _parts(self, X: Any) -> Iterator[Diagrams]:
+    def _parts(self, X: Any) -> Parts:
         diagrams = self._samples(X)
-        return _chunks(diagrams, np.arange(len(diagrams)))
+        return Parts(diagrams.__getitem__, diagrams.n_points.sum(1) / _RUN_POINTS + 1 / _RUN_SAMPLES)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit a new model. If this fails or is interrupted, the estimator is left unfitted.
@@ -73,9 +69,9 @@ class KernelEstimator(ProcessEstimator):
             for new groups.
         """
         self._forget()
-        diagrams = self._samples(X)
-        training = self.read_training_set(len(diagrams), y, sample_weight, groups)
-        return self.fit_in_parts(training, diagrams[training.first], _chunks(diagrams, training.rest))
+        parts = self._parts(X)
+        training = self.read_training_set(len(parts.costs), y, sample_weight, groups)
+        return self.fit_in_parts(training, parts.make(training.first), parts)
 
     def read_training_set(self, n_samples: int, y: Any, sample_weight: Any, groups: Any) -> TrainingSet:
         """Check the arguments and the targets. The result says which samples to make, and when."""
@@ -87,19 +83,21 @@ class KernelEstimator(ProcessEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31))
         return TrainingSet.read(*self._read_targets(y), n_samples, sample_weight, groups, seed)
 
-    def fit_in_parts(self, training: TrainingSet, first: Diagrams, rest: Iterable[Diagrams]) -> Self:
-        """Fit on the samples of ``training.first``, and on those of its ``rest``, run by run."""
+    def fit_in_parts(self, training: TrainingSet, first: Diagrams, parts: Parts) -> Self:
+        """Fit on the samples of ``training.first``, and on ``training.rest`` among the ``parts``."""
         vectorizer = PerslayVectorizer(n_components=self.n_components, random_state=training.seed)
         groups, vectors = Groups.fit(first, vectorizer, self.similarities or {}, *training.for_selection())
         if not any(similarity.varies for similarity in groups.similarities.values()):
             message = "All training samples look the same, so the model is constant. Check what X holds."
             warnings.warn(message, stacklevel=3)
-        seen, parts = seen_in(first), [vectors]
+        seen, runs = seen_in(first), [vectors]
         del first
-        for part in rest:
+        for part, run in parts.map(
+            lambda part: (part, groups.transform(part)), self.n_threads, training.rest
+        ):
             seen = seen_in(part, seen)
-            parts.append(groups.transform(part))
-        vectors = [stacked([part.pop(0) for part in parts], 0) for _ in groups.similarities]
+            runs.append(run)
+        vectors = [stacked([run.pop(0) for run in runs], 0) for _ in groups.similarities]
         task, fall_back = training.task, str(self.device) == "auto"
 
         def fit(weights: Array) -> Result:

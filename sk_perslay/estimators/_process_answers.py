@@ -1,6 +1,5 @@
 """What the estimators on a Gaussian process can say beside a prediction: how sure it is, and why."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,9 +8,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array
 from .._core.checks import check_flag, check_int, check_real
-from ..containers import Diagrams, Remembering
+from ..containers import Remembering
 from ._answers import RegressorMethods
 from ._head import FittedHead
+from ._parts import Parts
 
 
 class ProcessEstimator(Remembering, BaseEstimator):
@@ -22,8 +22,8 @@ class ProcessEstimator(Remembering, BaseEstimator):
     device: Any
     _head_: FittedHead
 
-    def _parts(self, X: Any) -> Iterator[Diagrams]:
-        """Yield the head's input for runs of the samples."""
+    def _parts(self, X: Any) -> Parts:
+        """Return the samples as the head's input."""
         raise NotImplementedError
 
     @property

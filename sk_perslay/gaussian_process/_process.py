@@ -153,17 +153,30 @@ class Process:
         (gram,), size = reference.grams(solution.weights[None], shrinkage.dtype), len(shrinkage)
         return OnLandmarks(gram, noise, Basis(gram[:size, :size], noise[:size], shrinkage))
 
+    def _posteriors(self, solution: Solution) -> list[tuple[Array, Array, Exact]]:
+        """Return, for each pattern of gaps, its targets, its known samples and their posterior."""
+        if solution not in self._kept:
+            assert solution.noise is not None
+            patterns, kinds = np.unique(np.isfinite(solution.noise.T), axis=0, return_inverse=True)
+            self._kept[solution] = [
+                (targets, known, self._posterior(solution, known, solution.noise[known, targets[0]]))
+                for kind, known in enumerate(map(np.flatnonzero, patterns))
+                for targets in [np.flatnonzero(kinds == kind)]
+            ]
+        return self._kept[solution]
+
+    def prepare(self, *, variances: bool) -> None:
+        """Make now what the questions would make on first use, so that threads can ask them at once."""
+        self._kept["reference"] = self.reference
+        for solution in self.solutions if variances else ():
+            self._posteriors(solution)
+
     def _variances(self, solution: Solution, similarities: Tensor, own: Tensor) -> Array:
-        assert solution.noise is not None
-        found: dict[Any, Array] = {}
-        keys = [(solution, np.isfinite(noise).tobytes()) for noise in solution.noise.T]
-        for key, noise in dict(zip(keys, solution.noise.T)).items():
-            known = np.flatnonzero(np.isfinite(noise))
-            if key not in self._kept:
-                self._kept[key] = self._posterior(solution, known, noise[known])
-            explained = self._kept[key].explained(similarities.index_select(1, self.reference.index(known)))
-            found[key] = as_array((own - explained).clamp_(min=0))
-        return np.column_stack([found[key] for key in keys]) + solution.penalty
+        variances = np.empty((len(own), len(solution.targets)))
+        for targets, known, posterior in self._posteriors(solution):
+            explained = posterior.explained(similarities.index_select(1, self.reference.index(known)))
+            variances[:, targets] = as_array((own - explained).clamp_(min=0))[:, None]
+        return variances + solution.penalty
 
     def credit(self, ends: list[Array], slopes: Array, rows: list[Array]) -> list[Array]:
         """Split the change of ``scores @ slopes`` from a first sample to a second among each group's columns.

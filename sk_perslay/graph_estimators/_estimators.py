@@ -1,6 +1,5 @@
 """From graphs, with all that they hold, through diagrams and counts to the kernel head."""
 
-from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, cast
@@ -9,15 +8,15 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
 
-from .._core.arrays import Array, split_by_cost
+from .._core.arrays import Array
 from .._core.state import public
 from ..containers import Diagrams, Graphs, reading_in, seen_in
 from ..estimators import (
     ClassifierMethods,
     IntervalMethods,
     KernelEstimator,
+    Parts,
     PerslayKernelClassifier,
     PerslayKernelRegressor,
     ProcessEstimator,
@@ -55,17 +54,17 @@ class GraphEstimator(ProcessEstimator):
     def _samples(self, X: Any) -> Graphs:
         return self._read(X).graphs
 
-    def _chunks(self, inputs: CovariateUnion, table: Table, rows: Array) -> Iterator[Diagrams]:
-        sizes = np.maximum(table.graphs.n_nodes + table.graphs.n_edges, _LEAST_SIZE)[rows]
-        runs = list(split_by_cost(sizes, _CHUNK_SIZE))
-        if self.verbose and len(runs) > 1:
-            runs = tqdm(runs, "graphs", unit="part")
-        return (cast(Diagrams, inputs.transform(table[rows[start:stop]])) for start, stop in runs)
+    def _through(self, inputs: CovariateUnion, table: Table) -> Parts:
+        def make(rows: Array) -> Diagrams:
+            single = copy(inputs)
+            single.n_jobs = None  # The threads take whole runs.
+            return cast(Diagrams, single.transform(table[rows]))
 
-    def _parts(self, X: Any) -> Iterator[Diagrams]:
-        table, inputs = self._read(X), copy(self.pipeline_[0])
-        inputs.n_jobs = self.n_jobs
-        return self._chunks(inputs, table, np.arange(len(table)))
+        sizes = np.maximum(table.graphs.n_nodes + table.graphs.n_edges, _LEAST_SIZE)
+        return Parts(make, sizes / _CHUNK_SIZE, bool(self.verbose))
+
+    def _parts(self, X: Any) -> Parts:
+        return self._through(self.pipeline_[0], self._read(X))
 
     @property
     def _head(self) -> Any:
@@ -94,8 +93,8 @@ class GraphEstimator(ProcessEstimator):
         inputs = CovariateUnion(
             groups_for(table.graphs, self.n_jobs), n_jobs=self.n_jobs, verbose=bool(self.verbose)
         )
-        rest = self._chunks(inputs, table, training.rest)
-        head.fit_in_parts(training, cast(Diagrams, inputs.fit_transform(table[training.first])), rest)
+        parts = self._through(inputs, table)
+        head.fit_in_parts(training, cast(Diagrams, inputs.fit_transform(table[training.first])), parts)
         self.pipeline_, self._seen_ = Pipeline([("inputs", inputs), (name, head)]), seen_in(table.graphs)
         if hasattr(X, "columns"):
             self.feature_names_in_ = np.array(list(map(str, X.columns)), dtype=object)

@@ -17,7 +17,7 @@ from sklearn.kernel_ridge import KernelRidge
 import sk_perslay as skp
 from sk_perslay.gaussian_process import SIMILARITIES, _posterior, _weighing, even_order
 from sk_perslay.gaussian_process._left_out import Inverse, Neighbours, leave_out
-from sk_perslay.gaussian_process._minima import Minima
+from sk_perslay.gaussian_process._overlaps import Overlaps
 from sk_perslay.gaussian_process._posterior import Basis, Exact, OnLandmarks
 from sk_perslay.gaussian_process._reference import Reference
 
@@ -131,32 +131,34 @@ def test_the_weights_are_those_of_the_process_that_made_y():
 def counts(kind, rng):
     rows = rng.poisson(8 / np.arange(1, 301), (150, 300)).astype(float)
     if kind == "large":
-        rows[:, :5] *= 2**20
+        rows = 200 * rows + 250
+        rows[:, :5] *= 2**10
     elif kind == "fractions":
         rows[:, ::2] *= 0.375
     elif kind == "fractions in new rows":
-        rows[100:] *= 1.25
+        rows[140:] *= 1.25
     return sp.csr_array(rows, dtype=np.float32)
 
 
 @pytest.mark.parametrize("kind", ["whole", "large", "fractions", "fractions in new rows"])
-def test_sums_of_minima_are_exact(kind):
+def test_overlaps_are_exact(kind):
     rows = counts(kind, np.random.default_rng(0))
-    expected = np.minimum(rows.toarray()[:, None], rows.toarray()[:100]).sum(2, dtype=float)
-    minima = Minima(rows[:100])
-    assert 0 < minima._words.shape[1] <= 32
-    np.testing.assert_array_equal(minima(rows, 100), expected)
-    np.testing.assert_array_equal(minima(rows, 37, n_threads=3), expected[:, :37])
+    values = rows.toarray().astype(float)
+    low, high = (extreme(values[:, None], values[:140]).sum(2) for extreme in (np.minimum, np.maximum))
+    for size, n_threads in ((140, 1), (37, 3)):
+        Overlaps(rows[:140]).write(rows, found := np.empty((150, size)), n_threads)
+        np.testing.assert_array_equal(found, (low / high)[:, :size])
 
 
-def test_a_processor_without_vector_instructions_gives_the_same_sums(tmp_path):
+def test_a_processor_without_vector_instructions_gives_the_same_overlaps(tmp_path):
     program = f"""
-import importlib.util, sys, numpy as np, scipy.sparse as sp, types
+import sys, types, numpy as np, scipy.sparse as sp
 package = sys.modules["sk_perslay.gaussian_process"] = types.ModuleType("sk_perslay.gaussian_process")
 package.__path__ = [{os.path.dirname(_posterior.__file__)!r}]  # Without its __init__, which loads torch.
-from sk_perslay.gaussian_process._minima import Minima
-rows = np.random.default_rng(0).poisson(2, (40, 900)).astype(np.float32)
-assert (Minima(sp.csr_array(rows))(sp.csr_array(rows), 40) == np.minimum(rows[:, None], rows).sum(2)).all()
+from sk_perslay.gaussian_process._overlaps import Overlaps
+rows = np.random.default_rng(0).integers(300, size=(40, 900)).astype(float)
+Overlaps(sp.csr_array(rows)).write(sp.csr_array(rows), found := np.empty((40, 40)))
+assert (found == np.minimum(rows[:, None], rows).sum(2) / np.maximum(rows[:, None], rows).sum(2)).all()
 """
     settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", program], env=os.environ | settings, check=True)

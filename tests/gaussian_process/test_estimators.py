@@ -159,7 +159,7 @@ class OnRows:
         return super().fit(self._rows(X, True), y, sample_weight)
 
     def _parts(self, X):
-        return super()._parts(self._rows(X, False))
+        return super()._parts(X if isinstance(X, skp.Diagrams) else self._rows(X, False))
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()

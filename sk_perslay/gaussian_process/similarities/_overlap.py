@@ -8,12 +8,8 @@ import torch
 from torch import Tensor
 
 from ..._core.arrays import Array, owners
-from .._minima import Minima
+from .._overlaps import Overlaps
 from ._base import Comparison, Matrix, Similarity
-
-
-def _totals(vectors: Matrix) -> Array:
-    return vectors.astype(np.float64).sum(1)
 
 
 class Overlap(Similarity):
@@ -38,14 +34,13 @@ class Overlap(Similarity):
         return vector[::2] - vector[1::2]
 
     def against(self, held: Matrix, device: str) -> Comparison:
-        minima = Minima(held)
-        totals = torch.tensor(_totals(held), device=device)
+        overlaps = Overlaps(held)
 
         def compare(vectors: Matrix, out: Tensor) -> None:
-            shared = minima(vectors, out.shape[1], torch.get_num_threads())
-            shared = torch.as_tensor(shared, device=device)
-            torch.add(totals.new_tensor(_totals(vectors))[:, None], totals[: out.shape[1]], out=out)
-            torch.div(shared, out.sub_(shared), out=out).nan_to_num_(1.0)
+            found = out if device == "cpu" else torch.empty(out.shape, dtype=out.dtype, device="cpu")
+            overlaps.write(vectors, found.numpy(), torch.get_num_threads())
+            if found is not out:
+                out.copy_(found.to(device=device))
 
         return compare
 

@@ -181,7 +181,8 @@ class Process:
     def credit(self, ends: list[Array], slopes: Array, rows: list[Array]) -> list[Array]:
         """Split the change of ``scores @ slopes`` from a first sample to a second among each group's columns.
 
-        ``ends`` has the two samples' vectors, and ``rows`` the second's columns. It is the chain rule with secants in place of derivatives, and so exact.
+        ``ends`` has the two samples' vectors, and ``rows`` the second's columns. It is the chain
+        rule with secants in place of derivatives, and so exact.
         """
         similarities = as_array(self.reference.compare(self.as_vectors(ends)))
         weights = sum(np.outer(part.weights, part.dual @ slopes[part.outputs]) for part in self.solutions)

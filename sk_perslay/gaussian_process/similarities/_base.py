@@ -74,7 +74,8 @@ class Similarity:
     def credit(self, held: Matrix, ends: Array, similarities: Array, weights: Array, row: Array) -> Array:
         """Split ``weights @ (similarities[1] - similarities[0])`` exactly among the group's columns.
 
-        ``ends`` are a typical vector and that of the sample's ``row``, and ``similarities`` theirs to ``held``.
+        ``ends`` are a typical vector and that of the sample's ``row``, and ``similarities`` are theirs
+        to ``held``.
         """
         raise NotImplementedError
 

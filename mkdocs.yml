@@ -13,6 +13,10 @@ nav:
   - Tutorial: tutorial.md
   - Gallery: gallery.md
   - Your own data: data.md
+  - Molecules: molecules.md
+  - Weighted networks: networks.md
+  - Tables and files: tables.md
+  - Diagrams from elsewhere: diagrams.md
   - GraphClassifier: graph-estimators.md
   - Filtrations and diagrams: filtrations.md
   - The network: model.md

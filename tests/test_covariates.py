@@ -50,3 +50,10 @@ def test_codes_stay_categories():
         postcode=[f"0{code}" for code in range(100, 112)] * 2,
     )
     assert [len(learnt["categories"]) for learnt in union.covariates_.values()] == [4, 12, 12]
+
+
+def test_a_column_of_smiles_stands_for_the_graphs():
+    pytest.importorskip("rdkit")
+    frame = pd.DataFrame({"SMILES": ["CCO", "C"], "dose": [1.0, 2.0]})
+    union = skp.CovariateUnion([("pooled", skp.PooledAttributes(statistics="sums"))])
+    assert union.fit_transform(frame).features[:, [0, -1]].tolist() == [[3, 1], [1, 2]]

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -48,7 +49,8 @@ class Table:
         self.kind, self.name = kind, name
         # JSON's rule, which goes by the byte order mark, is the standard library's one for UTF-8 and UTF-16.
         text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace").read()
-        self._text = (text if text.isascii() else text.translate(_LOOKALIKES)).rstrip("\x1a")
+        text = text if text.isascii() else unicodedata.normalize("NFC", text).translate(_LOOKALIKES)
+        self._text = text.rstrip("\x1a")
         self._skip = 0
         if wrong := re.search("[\0\N{REPLACEMENT CHARACTER}]", self._text):
             line = self._text.count("\n", 0, wrong.start()) + 1
@@ -81,6 +83,8 @@ class Table:
         return f"{n_rows} {noun}{header}"
 
     def _fields(self, row: int, line: str) -> list[str]:
+        if line.startswith('"') and line.count('"') % 2:
+            raise self.error(row, "a quote is not closed. Keep each value on one line.")
         try:
             cells = next(csv.reader([line.rstrip(" \t,;")], delimiter=self._delimiter, skipinitialspace=True))
         except csv.Error as error:

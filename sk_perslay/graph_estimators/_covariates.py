@@ -107,13 +107,14 @@ def read_table(X: Any, like: Reading | None = None, n_jobs: int | None = None) -
     else:
         return Table(as_graphs(X, like=like, n_jobs=n_jobs), {})
     of_graphs = [name for name, column in columns.items() if any(map(is_graph, listed(column)))]
+    of_graphs = of_graphs or [name for name in columns if name.strip().lower() == "smiles"]
     if not len(X):
         raise ValueError("X has no samples. Pass at least one graph.")
     if len(of_graphs) != 1:
         raise TypeError(
             f"X needs exactly one column of graphs, and has {of_graphs or 'none'} among "
-            f"{list(columns)[:20]}. Add one as in X.assign(graph=Graphs.from_smiles(X['smiles'])), or read "
-            f"a table of edges with Graphs.from_edge_table.{shape_advice(X.shape)}"
+            f"{list(columns)[:20]}. Add one as in X.assign(graph=graphs), call a column of SMILES 'smiles', "
+            f"or read a table of edges with Graphs.from_edge_table.{shape_advice(X.shape)}"
         )
     graphs = as_graphs(listed(columns.pop(of_graphs[0])), like=like, n_jobs=n_jobs)
     categorical = frozenset(name for name, column in columns.items() if _is_categorical(column))
@@ -132,13 +133,13 @@ def _holds_numbers(counts: Counter[str]) -> bool:
     return varied and 2 * sum(numbers) > counts.total() - gaps
 
 
-def _numbers(name: str, column: Array) -> Array:
+def _numbers(name: str, column: Array, fact: str) -> Array:
     if column.dtype != object:
         return column
     words = sorted({text for text in column if text is not None and not _is_number(text)})
     if strange := [word for word in words if word.casefold() not in _GAP_WORDS]:
         raise ValueError(
-            f"Column {name!r} of X is read as numbers, and holds {strange[:_SHOWN]}. Write a number, or NaN "
+            f"Column {name!r} of X {fact}, and holds {strange[:_SHOWN]}. Write a number, or NaN "
             "for a gap. If its values are categories, give it the dtype 'category' in fit."
         )
     if words:
@@ -168,7 +169,7 @@ def _without_variants(counts: Counter[str]) -> Counter[str]:
 def _learn_column(name: str, column: Array, categorical: bool) -> dict[str, Any]:
     counts = Counter(text for text in column if text is not None) if column.dtype == object else None
     if counts is None or (not categorical and _holds_numbers(counts)):
-        gaps = np.isnan(numbers := _numbers(name, column))
+        gaps = np.isnan(numbers := _numbers(name, column, "is mostly numbers"))
         return {"median": 0.0 if gaps.all() else float(np.nanmedian(numbers)), "gaps": bool(gaps.any())}
     counts = _without_variants(counts)
     kept = {text: count for text, count in counts.most_common(_MOST_CATEGORIES) if count > 1}
@@ -201,7 +202,7 @@ def _encode(name: str, column: Array, learnt: dict[str, Any]) -> dict[str, Array
     if "categories" in learnt:
         texts = _categories(name, column if column.dtype == object else _texts(column), learnt)
         return {f"{name}={category}": texts == category for category in learnt["categories"]}
-    gaps = np.isnan(numbers := _numbers(name, column))
+    gaps = np.isnan(numbers := _numbers(name, column, "held numbers in fit"))
     marks = {f"{name} is missing": gaps} if learnt["gaps"] else {}
     return {name: np.where(gaps, learnt["median"], numbers)} | marks
 

@@ -216,9 +216,10 @@ def as_of_format_2(stored):
 
 @pytest.mark.parametrize("hydrogens", [False, True])
 def test_an_older_model_is_not_fed_other_hydrogens_in_silence(hydrogens):
-    texts = ["CCO", "c1ccccc1N", "CC(C)Cl"]
+    texts = ["CCO", "c1ccccc1N", "[H]C(C)(C)Cl"]
     graphs, others = (skp.Graphs.from_smiles(texts, hydrogens=flag) for flag in (hydrogens, not hydrogens))
     step = as_of_format_2(skp.PooledAttributes().fit(graphs))
+    assert step.transform(["[H]OC1SN1"]).any()  # Surroundings that RDKit must be asked about.
     np.testing.assert_allclose(step.transform(texts), step.transform(as_of_format_2(graphs)))
     for wrong in (others, as_of_format_2(others)):
         with pytest.raises(ValueError, match=f"in fit with hydrogens={hydrogens}"):

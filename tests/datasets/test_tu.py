@@ -106,6 +106,10 @@ def test_words_as_labels(tmp_path, header):
     ]
 
 
+def test_an_accent_is_one_label_however_it_is_composed(tmp_path):
+    assert set(load_tudataset(write(tmp_path, graph_labels="\xe9\ne\u0301\n" * 2)).target) == {"\xe9"}
+
+
 def test_regression_targets_unsorted_nodes_and_tiny_files(tmp_path):
     folder = write(tmp_path / "a", graph_attributes="0.5\n1\n-2\n3e2\n")
     assert load_tudataset(folder, target="attributes").target.tolist() == [0.5, 1, -2, 300]
@@ -142,6 +146,7 @@ def test_regression_targets_unsorted_nodes_and_tiny_files(tmp_path):
         ("graph_labels", "0\nnan\n1\n1\n", "line 2.*missing"),
         ("graph_labels", "0\n1\nl\n1\n", "line 3.*word stands among"),
         ("graph_labels", "outcome\na\nb\na\nb\n", "line 1.*may be a header"),
+        ("graph_labels", 'a\n"b\nc"\na\nb\n', "line 2.*quote is not closed"),
         ("graph_labels", None, "no file T_graph_labels.txt"),
         ("node_labels", "0\n1\n", "T_node_labels.txt, line 2.*cut short"),
         ("node_attributes", "1,5\n" * 7, "T_node_attributes.txt, line 1.*decimal comma"),

@@ -1,5 +1,6 @@
 """The labels and attributes of atoms."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,9 @@ def _surroundings(labels: Array, ends: Array, bond_types: Array) -> Array:
     return keys
 
 
-def atom_shares(molecules: list[Any], offsets: Array, labels: Array, ends: Array, bond_types: Array) -> Array:
+def atom_shares(
+    molecule_at: Callable[[int], Any], offsets: Array, labels: Array, ends: Array, bond_types: Array
+) -> Array:
     """Return each atom's share of logP, refractivity and polar surface.
 
     RDKit matches a hundred patterns for them, which takes as long as all other reading together.
@@ -104,8 +107,9 @@ def atom_shares(molecules: list[Any], offsets: Array, labels: Array, ends: Array
     owners = np.searchsorted(offsets, firsts, side="right") - 1
     for key, owner in zip(distinct.tolist(), owners.tolist()):
         if key not in _shares:
-            crippen = descriptors._CalcCrippenContribs(molecules[owner], force=True)
-            surface = descriptors._CalcTPSAContribs(molecules[owner], force=True)
+            molecule = molecule_at(owner)
+            crippen = descriptors._CalcCrippenContribs(molecule, force=True)
+            surface = descriptors._CalcTPSAContribs(molecule, force=True)
             found = ((*pair, area) for pair, area in zip(crippen, surface))
             _shares.update(zip(keys[offsets[owner] : offsets[owner + 1]].tolist(), found))
     return np.array([_shares[key] for key in distinct.tolist()]).reshape(-1, 3)[places]

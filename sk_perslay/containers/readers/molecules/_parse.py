@@ -77,8 +77,7 @@ def as_molecule(item: Any) -> Any:
     rdkit = import_rdkit()
     if not isinstance(item, str | rdkit.Chem.Mol):
         raise ValueError("it is missing" if is_missing(item) else "it is neither SMILES nor a molecule")
-    with rdkit.rdBase.BlockLogs():
-        molecule = _from_smiles(item.strip()) if isinstance(item, str) else _copied(item)
+    molecule = _from_smiles(item.strip()) if isinstance(item, str) else _copied(item)
     if not molecule.GetNumAtoms():
         raise ValueError("it has no atoms")
     return molecule

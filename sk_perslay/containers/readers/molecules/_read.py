@@ -1,6 +1,6 @@
 """Put molecules into the arrays of `Graphs`, in batches that processes can share."""
 
-from itertools import chain, combinations
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from ...._core.arrays import Array, owners, to_offsets
 from ..._fields import Fields
 from .._assemble import assemble
 from ._atoms import ATOM_ATTRIBUTES, ATOM_LABELS, atom_columns, atom_shares
+from ._bonds import read_bonds, read_chirality, read_cis_trans
 from ._parse import (
     MoleculeOptions,
     as_molecule,
@@ -24,65 +25,16 @@ from ._standard import standardised
 _BATCH = 250
 # Fewer molecules are read before a process has started.
 _LEAST_TO_SHARE = 1000
-# RDKit's bond types by twice their order: single, aromatic, double and triple.
-_TYPE_OF_ORDER = np.array([0, 0, 1, 12, 2, 0, 3, 0])
-_LARGEST_MATRIX = 400
 
 
 class _Molecule(NamedTuple):
-    molecule: Any
+    item: Any  # The molecule is not kept: reading is faster while RDKit can reuse its memory.
     columns: list[list[Any]]
-    bonds: Array  # Rows of two atoms and a type.
+    bonds: Array
     chirality: dict[int, int]
-    cis_trans: dict[tuple[int, int], int]
+    cis_trans: dict[int, int]
     positions: Array | None
     lost_hydrogens: bool
-
-
-def _bonds(molecule: Any) -> Array:
-    """Return the bonds. Asking for each costs five times as much as the matrix, which most molecules fit."""
-    if molecule.GetNumAtoms() <= _LARGEST_MATRIX:
-        orders = import_rdkit().Chem.GetAdjacencyMatrix(molecule, useBO=True, force=True)
-        first, second = np.nonzero(orders)
-        types = _TYPE_OF_ORDER.take((2 * orders[first, second]).astype(np.intp), mode="clip")
-        if np.count_nonzero(types) == 2 * molecule.GetNumBonds():
-            return np.array([first, second, types]).T[first < second]
-    rows = [
-        (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), bond.GetBondType()) for bond in molecule.GetBonds()
-    ]
-    return np.array(rows, dtype=np.int64).reshape(-1, 3)
-
-
-def _neighbours(atom: Any) -> list[int]:
-    """In the order of the atom's bonds, to which RDKit's chiral tag refers."""
-    return [other.GetIdx() for other in atom.GetNeighbors()]
-
-
-def _chirality(atoms: list[Any]) -> dict[int, int]:
-    Chem = import_rdkit().Chem
-    signs = {Chem.ChiralType.CHI_TETRAHEDRAL_CCW: 1, Chem.ChiralType.CHI_TETRAHEDRAL_CW: -1}
-    found = {}
-    for index, tag in enumerate(map(Chem.Atom.GetChiralTag, atoms)):
-        if tag in signs and len(around := _neighbours(atoms[index])) in (3, 4):
-            found[index] = signs[tag] * (-1) ** sum(a > b for a, b in combinations(around, 2))
-    return found
-
-
-def _cis_trans(molecule: Any, atoms: list[Any], bonds: Array) -> dict[tuple[int, int], int]:
-    kinds = import_rdkit().Chem.BondStereo
-    signs = {kinds.STEREOZ: 1, kinds.STEREOCIS: 1, kinds.STEREOE: -1, kinds.STEREOTRANS: -1}
-    found = {}
-    for first, second, kind in bonds.tolist():
-        if (
-            kind != 2
-            or (sign := signs.get((bond := molecule.GetBondBetweenAtoms(first, second)).GetStereo())) is None
-        ):
-            continue
-        if len(references := set(bond.GetStereoAtoms())) == 2:
-            for end, other in ((first, second), (second, first)):
-                sign *= 1 if min(set(_neighbours(atoms[end])) - {other}) in references else -1
-            found[first, second] = sign
-    return found
 
 
 def _positions(molecule: Any) -> Array:
@@ -99,19 +51,34 @@ def _positions(molecule: Any) -> Array:
     return molecule.GetConformer().GetPositions()
 
 
+def _given_and_read(item: Any, options: MoleculeOptions) -> tuple[Any, Any]:
+    if options.hydrogens is None and isinstance(item, str):  # As given means as RDKit parses by default.
+        options = options._replace(hydrogens=False)
+    given = as_molecule(item)
+    return given, standardised(given, options)
+
+
 def _read_one(item: Any, options: MoleculeOptions) -> _Molecule:
-    given, stereo = as_molecule(item), options.stereo and may_have_stereo(item)
-    molecule = standardised(given, options)
-    atoms, bonds = list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))), _bonds(molecule)
+    given, molecule = _given_and_read(item, options)
+    stereo = options.stereo and may_have_stereo(item)
+    atoms, bonds = list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))), read_bonds(molecule)
     return _Molecule(
-        molecule,
+        item,
         atom_columns(molecule, atoms, options.standard),
         bonds,
-        _chirality(atoms) if stereo else {},
-        _cis_trans(molecule, atoms, bonds) if stereo else {},
+        read_chirality(atoms) if stereo else {},
+        read_cis_trans(molecule, atoms, bonds) if stereo else {},
         _positions(molecule) if options.positions else None,
         given.GetNumAtoms() - given.GetNumHeavyAtoms() > molecule.GetNumAtoms() - molecule.GetNumHeavyAtoms(),
     )
+
+
+def _parities(found: list[dict[int, int]], sizes: list[int]) -> Array:
+    parities = np.zeros(sum(sizes), np.int8)
+    for own, start in zip(found, to_offsets(sizes)):
+        for row, sign in own.items():
+            parities[start + row] = sign
+    return parities
 
 
 def _read_batch(items: list[Any], options: MoleculeOptions) -> tuple[dict[str, Array], dict[int, str]]:
@@ -119,29 +86,28 @@ def _read_batch(items: list[Any], options: MoleculeOptions) -> tuple[dict[str, A
     faults: dict[int, str] = {}
     read = list(each_molecule(lambda item: _read_one(item, options), items, faults))
     n_atoms, n_bonds = [len(one.columns[0]) for one in read], [len(one.bonds) for one in read]
-    offsets, bonds = (
-        to_offsets(n_atoms),
-        np.concatenate([np.empty((0, 3), np.int64), *(one.bonds for one in read)]),
-    )
+    offsets = to_offsets(n_atoms)
+    bonds = np.concatenate([np.empty((0, 3), np.int64), *(one.bonds for one in read)])
     columns = np.array(
         [list(chain.from_iterable(one.columns[j] for one in read)) for j in range(7)], np.float64
     )
     ends = bonds[:, :2] + np.repeat(offsets[:-1], n_bonds)[:, None]
-    shares = atom_shares([one.molecule for one in read], offsets, columns[:5], ends, bonds[:, 2])
-    chirality, cis_trans = np.zeros(offsets[-1], np.int8), np.zeros(len(bonds), np.int8)
-    for one, first_atom, first_bond in zip(read, offsets, to_offsets(n_bonds)):
-        for atom, sign in one.chirality.items():
-            chirality[first_atom + atom] = sign
-        for pair, sign in one.cis_trans.items():
-            cis_trans[first_bond + (one.bonds[:, :2] == pair).all(1).argmax()] = sign
+    with import_rdkit().rdBase.BlockLogs():
+        shares = atom_shares(
+            lambda row: _given_and_read(read[row].item, options)[1],
+            offsets,
+            columns[:5],
+            ends,
+            bonds[:, 2],
+        )
     arrays = {
         "n_atoms": np.array(n_atoms, np.int64),
         "n_bonds": np.array(n_bonds, np.int64),
         "labels": columns[:5].T.astype(np.int64),
         "numbers": np.column_stack([columns[5], columns[6], shares]),
         "bonds": bonds,
-        "chirality": chirality,
-        "cis_trans": cis_trans,
+        "chirality": _parities([one.chirality for one in read], n_atoms),
+        "cis_trans": _parities([one.cis_trans for one in read], n_bonds),
         "positions": np.concatenate(
             [np.empty((0, 3)), *(one.positions for one in read if options.positions)]
         ),

@@ -110,7 +110,8 @@ def standardised(molecule: Any, options: MoleculeOptions) -> Any:
     """Return the form of a sanitised molecule that is read. The molecule itself may change."""
     Chem = import_rdkit().Chem
     if not options.standard:
-        molecule = Chem.RemoveHs(molecule, sanitize=False) if options.hydrogens is False else molecule
+        if options.hydrogens is False:
+            molecule = _sanitised(Chem.RemoveHs(molecule, sanitize=False))
     elif molecule.HasSubstructMatch(_pattern(_NOT_PLAIN)):
         molecule = _with_protons_bound(molecule)
         if (options.parent or not options.hydrogens) and molecule.HasSubstructMatch(_pattern("[#1]")):

@@ -3,6 +3,7 @@
 import pickle
 
 import joblib
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,6 +154,20 @@ def test_stereoisomers_differ_whatever_the_order_of_their_atoms(skeleton, hydrog
     np.testing.assert_allclose(volumes, volumes[[0] * 7], atol=1e-9)
 
 
+@pytest.mark.filterwarnings("error")
+def test_stereochemistry_survives_networkx_and_a_new_order_of_the_nodes():
+    rng, texts = np.random.default_rng(3), ["CCO", "C[C@H](N)/C(F)=C(/O)Cl", "C[C@]1(O)CC[C@@H](N)CC1"] * 5
+    shuffled = []
+    for graph in skp.Graphs.from_smiles(texts).to_networkx():
+        shuffled.append(nx.Graph(**graph.graph))
+        shuffled[-1].add_nodes_from(rng.permutation(len(graph)).tolist())
+        shuffled[-1].update(nx.relabel_nodes(graph, dict(enumerate(rng.permutation(len(graph)).tolist()))))
+    step = skp.StereoCounts().fit(texts)
+    np.testing.assert_array_equal(step.transform(shuffled), step.transform(texts))
+    with pytest.raises(ValueError, match="hydrogens=True"):
+        step.transform(skp.Graphs.from_smiles(texts, hydrogens=True).to_networkx())
+
+
 def test_stereochemistry_from_coordinates_is_that_of_the_smiles():
     texts = ["C[C@H](N)C(=O)O", "C/C=C\\CO", "C/C=C/CO", "C[C@H]1CC[C@@H](O)CC1", "C[C@H]1CC[C@H](O)CC1"]
     blocks = []
@@ -263,7 +278,12 @@ def test_scaffolds_of_mapped_respelled_and_unusual_molecules():
 
 @pytest.mark.parametrize(
     ("row", "message"),
-    [(Chem.Mol(), "no atoms"), ("[H][H]", "only hydrogens"), ("CCO ethanol", "has a space")],
+    [
+        (Chem.Mol(), "no atoms"),
+        (Chem.MolFromXYZBlock("2\n\nC 0 0 0\nO 0 0 1.1\n"), "no bonds"),
+        ("[H][H]", "only hydrogens"),
+        ("CCO ethanol", "has a space"),
+    ],
 )
 def test_rows_without_a_molecule_say_why(row, message):
     with pytest.raises(ValueError, match=f"row 1.*{message}"):

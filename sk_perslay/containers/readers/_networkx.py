@@ -9,6 +9,7 @@ from ..._core.arrays import Array, owner_of, to_offsets
 from .._fields import Fields
 from .._values import Namer, id_array, read_field, warn_unread
 from ._assemble import assemble, refuse_periodic
+from ._networkx_molecules import MOLECULE_KEYS, molecule_record, read_parities, write_molecule
 
 # The argument that names each field's key, and the key under which a plain list is read.
 _KEYS = {
@@ -139,6 +140,17 @@ def read_networkx(
             "that is meant, pass Graphs.from_networkx(graphs, node_label=None), or name another key.",
             stacklevel=3,
         )
+    # The stereo steps read the atoms' labels and the bonds' types, so these must have come along.
+    if (
+        keys["node_labels"] == keys["edge_labels"] == "label"
+        and not directed
+        and (record := molecule_record(graphs))
+    ):
+        nodes["_molecules"] = record
+        nodes |= (
+            read_parities(offsets, node_data, edge_graph, pairs, edge_data) if record.get("stereo") else {}
+        )
+        unread, unread_edge_keys = (sorted(set(own) - MOLECULE_KEYS) for own in (unread, unread_edge_keys))
     node_ids = id_array(ids)
     numbered = node_ids.dtype.kind == "i" and np.array_equal(
         node_ids, np.arange(len(ids)) - np.repeat(offsets[:-1], n_nodes)
@@ -192,5 +204,7 @@ def write_networkx(graphs: Any, directed: bool) -> list[Any]:
         graph.add_nodes_from(zip(ids, node_data[nodes]))
         pairs = graphs.edges[edges].tolist()
         graph.add_edges_from((ids[u], ids[v], data) for (u, v), data in zip(pairs, edge_data[edges]))
+        if graphs._molecules:
+            write_molecule(graph, graphs, nodes, edges)
         result.append(graph)
     return result

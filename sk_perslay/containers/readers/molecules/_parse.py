@@ -64,6 +64,9 @@ def _from_smiles(text: str) -> Any:
 
 def _copied(item: Any) -> Any:
     Chem = import_rdkit().Chem
+    loose = item.GetNumAtoms() > 1 and not item.GetNumBonds() and item.GetNumConformers()
+    if loose and item.GetConformer().Is3D() and not any(atom.GetFormalCharge() for atom in item.GetAtoms()):
+        raise ValueError("it has no bonds, as from an XYZ file. Use rdDetermineBonds, or Graphs.from_points")
     molecule, steps = Chem.Mol(item), Chem.SanitizeFlags
     # Whoever built a molecule with an unusual valence has accepted it.
     Chem.SanitizeMol(molecule, steps.SANITIZE_ALL ^ steps.SANITIZE_PROPERTIES)

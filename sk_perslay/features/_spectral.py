@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from .._graph_tools.adjacency import dense_laplacian, dense_matrix
 from .._graph_tools.columns import read_weights
 from .._graph_tools.credit import Columns
 from .._graph_tools.limits import skips
-from .._graph_tools.noise import SINGLE_NOISE
+from .._graph_tools.noise import SINGLE_NOISE, usual_values
 from .._graph_tools.waiting import interruptibly
 from ..containers import (
     Graphs,
@@ -22,6 +22,8 @@ from ..containers import (
     reading_of,
 )
 from ..filtrations import HeatKernelSignature
+
+_SAMPLED_GRAPHS = 16
 
 
 @public
@@ -82,12 +84,17 @@ class LaplacianSpectrum(GraphStep):
         return np.array([f"eigenvalue{i}" for i in range(self._check_params())], dtype=object)
 
 
+def _noise(eigenvalues: Array) -> Array:
+    return SINGLE_NOISE * np.abs(eigenvalues).max(1, keepdims=True)
+
+
 @public
 class WeightSpectrum(GraphStep):
     """Give the largest and the most negative eigenvalues of the matrix of edge weights.
 
     They show the modules of a weighted network, whatever the signs of its weights and the order
-    of its nodes. Zeros stand in where a graph has too few of one sign.
+    of its nodes. Zeros stand in where a graph has too few of one sign. Where most training graphs
+    agree on an eigenvalue up to rounding, as normalised ones do on 1, all that close get exactly it.
 
     Parameters
     ----------
@@ -110,6 +117,8 @@ class WeightSpectrum(GraphStep):
     [[4.0, 0.0, -2.0, -2.0]]
     """
 
+    _usual: Array | float = np.nan
+
     def __init__(
         self,
         n_eigenvalues: int = 8,
@@ -130,10 +139,31 @@ class WeightSpectrum(GraphStep):
         skips(self.too_large)
         return check_int("n_eigenvalues", self.n_eigenvalues)
 
+    def _dependence(self) -> str | None:
+        # A bound that is only ever claimed without such a value is about one fixed map.
+        return "found an eigenvalue that the sample agrees on" if np.any(np.abs(self._usual) > 0) else None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the eigenvalues on which most training graphs agree, among a few of them."""
+        self._check_params()
+        graphs = self._fit_graphs(X, weighted=True)
+        rows = np.flatnonzero(graphs.n_nodes <= self.max_nodes)
+        values = self._eigenvalues(graphs[rows[:: 1 + len(rows) // _SAMPLED_GRAPHS]])
+        self._usual = usual_values(values, _noise(values)) if len(values) else np.nan
+        return self
+
     def transform(self, X: Any) -> Array:
         """Return a matrix of shape (n_graphs, 2 * n_eigenvalues)."""
-        count, graphs = self._check_params(), self._graphs(X, weighted=True)
-        weights, large = read_weights(graphs), graphs.n_nodes > self.max_nodes
+        values = self._eigenvalues(self._graphs(X, weighted=True))
+        return np.where(np.abs(values - self._usual) <= _noise(values), self._usual, values)
+
+    def _eigenvalues(self, graphs: Graphs) -> Array:
+        count, weights, large = self._check_params(), read_weights(graphs), graphs.n_nodes > self.max_nodes
         if large.any():
             problem = (
                 f"{large.sum()} graph(s) have more than max_nodes={self.max_nodes:,} nodes. "

@@ -190,14 +190,20 @@ def describe_groups(estimator: Any) -> dict[str, str]:
     return group_words(_steps_and_head(estimator)[0], MOLECULE_NOUNS if of_molecules else GRAPH_NOUNS)
 
 
+def intervals_of(model: Any, X: Any, confidence_level: float = 0.9) -> Array | None:
+    """Return a regressor's intervals for samples that it can predict, or None if it gives none."""
+    if hasattr(model, "predict_interval"):
+        with suppress(ValueError):  # A model of format 2 cannot say.
+            return model.predict_interval(X, confidence_level=confidence_level)
+    return None
+
+
 def _sureness(head: Any, inputs: Any, target: int) -> dict[str, Any]:
     if hasattr(head, "predict_proba"):
         answer = head.predict_proba(inputs)
         return {"probability": float((answer[target] if isinstance(answer, list) else answer).max())}
-    if hasattr(head, "predict_interval"):
-        with suppress(ValueError):  # A model of format 2 cannot say.
-            return {"interval": tuple(head.predict_interval(inputs).reshape(2, -1)[:, target].tolist())}
-    return {}
+    ends = intervals_of(head, inputs)
+    return {} if ends is None else {"interval": tuple(ends.reshape(2, -1)[:, target].tolist())}
 
 
 def _own(diagrams: Diagrams, found: list[Source], graph: Graphs) -> Diagrams:

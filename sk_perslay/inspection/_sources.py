@@ -9,7 +9,7 @@ from .._core.arrays import Array
 from .._graph_tools.credit import Columns
 from ..certificates import apply_steps
 from ..compose import ChannelUnion, output_of
-from ..containers import Diagrams, Filtrations, Graphs, as_graphs, reading_in
+from ..containers import Diagrams, Filtration, Graphs, as_graphs, reading_in
 from ..graph_estimators import CovariateUnion, read_table
 
 
@@ -31,10 +31,9 @@ class Source(NamedTuple):
         return slice(diagrams.offsets[self.channels.start], diagrams.offsets[self.channels.stop])
 
     def _graph(self) -> Graphs:
-        return (
-            self.X.graphs
-            if isinstance(self.X, Filtrations)
-            else as_graphs(self.X, like=reading_in(self.step))
+        (sample,) = self.X
+        return as_graphs(
+            [sample.graph] if isinstance(sample, Filtration) else self.X, like=reading_in(self.step)
         )
 
     def has_nodes(self, n_nodes: int) -> bool:

@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import r2_score, root_mean_squared_error
 
 from .._core.arrays import Array
-from .._core.checks import check_int
+from .._core.checks import check_int, check_real
 from .._drawing import new_axes, plain
 from ..containers import is_missing, label_text
 
@@ -71,6 +71,9 @@ def plot_predictions(
     ax : Axes, optional
         Where to draw; by default a new figure.
     """
+    from ..inspection import intervals_of
+
+    check_real("confidence_level", confidence_level, 0, 1, ends="()")
     if hasattr(estimator, "classes_"):
         raise TypeError("plot_predictions needs a regressor. For a classifier, use plot_reliability.")
     model, inputs = last_estimator(estimator, X)
@@ -80,8 +83,7 @@ def plot_predictions(
     measured, predicted = values[known].astype(float), predicted.reshape(len(known), -1)[known, place]
     title = f"RMSE {root_mean_squared_error(measured, predicted):.3g}, R² {r2_score(measured, predicted):.2f}"
     style: dict[str, Any] = {"s": np.clip(2000 / len(measured), 3, 20), "lw": 0, "zorder": 3}
-    if hasattr(model, "predict_interval"):
-        ends = model.predict_interval(inputs, confidence_level=confidence_level)
+    if (ends := intervals_of(model, inputs, confidence_level)) is not None:
         low, high = ends.reshape(len(known), 2, -1)[known, :, place].T
         held = (low <= measured) & (measured <= high)
         for rows, colour, label in ((held, "C0", "within its interval"), (~held, "C3", "outside it")):

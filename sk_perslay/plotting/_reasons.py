@@ -72,7 +72,11 @@ def plot_explanation(
     # Among thousands of points, a few extreme ones would leave all others without colour.
     limit = np.quantile(np.abs(why.nodes), 0.99, method="higher") if len(sample) else 0
     limit, ax = limit or np.abs(why.nodes).max(initial=1e-12), new_axes(ax)
-    scale = "lowers or raises the prediction" if why.rival is None else f"speaks against or for {why.label!r}"
+    scale = (
+        "lowers (blue) or raises (red) the prediction"
+        if why.rival is None
+        else f"against (blue) or for (red) {why.label!r}"
+    )
     xy = draw_graph(ax, sample, pos, why.nodes, False, scale, cmap="coolwarm", vmin=-limit, vmax=limit)
     shapes = shapes_to_show(why, n_points)
     for rank, shape in enumerate(shapes):

@@ -100,6 +100,12 @@ def test_weights_that_cancel_leave_nothing(dtype):
     assert ((skp.WeightSpectrum(7).transform(X) != 0).sum(1) == 6).all()  # The rows sum to 0, so one is 0.
 
 
+def test_the_largest_eigenvalue_of_normalised_matrices_is_constant():
+    X = [np.float32(balanced(seed, np.float64, 3) * 1e-5) for seed in range(40)]
+    values = skp.WeightSpectrum(2).fit(X[:20]).transform(X)
+    assert values[0, 0] == pytest.approx(3e-5) and (np.ptp(values, axis=0) > 0).tolist() == [0, 0, 1, 1]
+
+
 @pytest.mark.parametrize("backend", ["native", "gudhi"])
 def test_diagrams_keep_the_same_points_in_any_unit_precision_and_offset(backend):
     rng = np.random.default_rng(0)

@@ -146,6 +146,14 @@ def test_a_raw_molecule_is_read_as_those_of_fit():
     assert len(why.nodes) == 9 and "atoms" in str(why)
 
 
+def test_a_plain_cloud_is_explained_as_its_sample():
+    clouds = list(np.random.default_rng(0).random((8, 20, 2)))
+    model = make_pipeline(skp.AlphaPersistence(), small_classifier(max_epochs=2)).fit(clouds, [0, 1] * 4)
+    why = skp.explain_prediction(model, clouds[0])
+    assert_adds_up(why, abs(model.decision_function(clouds[:1])[0]))
+    assert {shape["kind"] for shape in why.shapes} == {"gap", "hole"} and not why.unplaced
+
+
 def test_aligned_nodes_get_the_credit_for_their_edge():
     rng = np.random.default_rng(0)
     weights = rng.random((60, 7, 7)) * (1 - np.eye(7))

@@ -5,7 +5,6 @@ folds/NAME.json, molecules/NAME.csv.gz and mice.zip; sets whose files are absent
 """
 
 import argparse
-import time
 import warnings
 from functools import lru_cache
 from pathlib import Path
@@ -16,11 +15,12 @@ import numpy as np
 import peers
 import problems
 import shared
-from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
 from tqdm.auto import tqdm
 
 import sk_perslay as skp
+from sk_perslay.graph_estimators.inputs import groups_for
 
 OURS, WITHOUT, NETWORK = "graph estimator", "without diagrams", "network"
 MIXED = "both, 2 to 1"
@@ -66,36 +66,26 @@ def estimator(model: str, X: skp.Graphs, y: np.ndarray, *, real: bool) -> Any:
     ours = (skp.GraphRegressor if real else skp.GraphClassifier)(random_state=0)
     if model == OURS:
         return ours
-    # A fit on a few graphs only serves to lay out the pipeline.
-    pipeline = clone(skp.GraphRegressor().fit(X[:4], np.arange(4)).pipeline_)
-    pipeline.set_params(
-        **{f"inputs__{name}": "drop" for name, _ in pipeline[0].transformer_list if "diagrams" in name}
-    )
-    if not real:
-        pipeline.steps[-1] = (
-            "classifier",
-            skp.PerslayKernelClassifier(similarities=pipeline[-1].similarities),
-        )
-    pipeline[-1].set_params(random_state=0)
-    return pipeline
+    head = (skp.PerslayKernelRegressor if real else skp.PerslayKernelClassifier)(random_state=0)
+    groups = [(name, step) for name, step in groups_for(X, None) if "diagrams" not in name]
+    return make_pipeline(skp.ChannelUnion(groups), head)
 
 
-def predict(data: Path, name: str, model: str, seed: int, fold: int) -> tuple[np.ndarray, float]:
-    """Return labels, values or probabilities for a test fold, and the CPU seconds that they took."""
+def predict(data: Path, name: str, model: str, seed: int, fold: int) -> np.ndarray:
+    """Return labels, values or probabilities for a test fold."""
     _, y, folds = problems.load(data, name, seed)
-    (train, test), real, start = folds[fold], name in problems.REAL_TARGETS, time.process_time()
+    (train, test), real = folds[fold], name in problems.REAL_TARGETS
     X = prepared(data, name, seed, model if model in ("forest", *TU_PEERS) else None)
     if model == "forest":
         found = peers.forest(X, y, train, test, real=real)
     elif model in TU_PEERS:
         found = (peers.gin if model == "GIN" else peers.kernel_svm)(X, y, train, test)
     else:
-        fitted, start = estimator(model, X, y, real=real), time.process_time()
-        fitted.fit(X[train], y[train])
+        fitted = estimator(model, X, y, real=real).fit(X[train], y[train])
         found = fitted.predict(X[test])[:, None] if real else fitted.predict_proba(X[test])
         if name in problems.MOLECULES and not real:
             found = np.column_stack([part[:, 1] for part in (found if y.ndim == 2 else [found])])
-    return found, time.process_time() - start
+    return found
 
 
 def path_of(args: argparse.Namespace, name: str, model: str, fold: int) -> Path:
@@ -104,23 +94,23 @@ def path_of(args: argparse.Namespace, name: str, model: str, fold: int) -> Path:
 
 def run(args: argparse.Namespace, name: str, model: str, fold: int) -> None:
     warnings.simplefilter("ignore")
-    found, seconds = predict(args.data, name, model, args.seed, fold)
+    found = predict(args.data, name, model, args.seed, fold)
     partial = path_of(args, name, model, fold).with_suffix(".part.npz")
-    np.savez(partial, seconds=seconds, **{model: found})
+    np.savez(partial, **{model: found})
     partial.replace(path_of(args, name, model, fold))
 
 
-def results(args: argparse.Namespace, name: str, model: str) -> list[tuple[np.ndarray, np.ndarray, float]]:
-    """Return the truth, the predictions and the seconds of each finished fold."""
+def results(args: argparse.Namespace, name: str, model: str) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the truth and the predictions of each finished fold."""
     if model == MIXED:
         pairs = zip(results(args, name, OURS), results(args, name, NETWORK))
-        return [(y, (2 * ours + net) / 3, first + second) for (y, ours, first), (_, net, second) in pairs]
+        return [(y, (2 * ours + net) / 3) for (y, ours), (_, net) in pairs]
     _, y, folds = problems.load(args.data, name, args.seed)
     paths = [path_of(args, name, model, fold) for fold in range(n_folds(model, name))]
     kept = [(y[test], np.load(path)) for (_, test), path in zip(folds, paths) if path.exists()]
     if name not in problems.MOLECULES and model not in TU_PEERS:
         kept = [(np.searchsorted(np.unique(y), truth), file) for truth, file in kept]
-    return [(truth, file[model], float(file["seconds"])) for truth, file in kept]
+    return [(truth, file[model]) for truth, file in kept]
 
 
 def known_targets(y: np.ndarray, found: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -143,31 +133,39 @@ def calibration_error(name: str, y: np.ndarray, found: np.ndarray) -> float:
     return np.mean([abs(gaps.mean()) for target in bins for gaps in target])
 
 
+def log_loss(name: str, y: np.ndarray, found: np.ndarray) -> float:
+    if name not in problems.MOLECULES:
+        return -np.log(found[np.arange(len(y)), y]).mean()
+    return np.mean([-np.log(np.where(a, b, 1 - b).clip(1e-15)).mean() for a, b in known_targets(y, found)])
+
+
 def print_tables(args: argparse.Namespace, names: list[str], title: str, digits: int) -> None:
     models = models_of(names[0])
     found = {m: [results(args, name, m) for name in names] for m in (*models[:3], MIXED, *models[3:])}
-    scores, calibrations, times = [], [], []
+    scores, calibrations = [], []
     for model, sets in found.items():
-        values = [[score(name, *fold[:2]) for fold in folds] for name, folds in zip(names, sets)]
+        values = [[score(name, *fold) for fold in folds] for name, folds in zip(names, sets)]
         cells = [cell(v, len(ours), digits) for v, ours in zip(values, found[OURS])]
         alike = [np.mean(v or np.nan) for name, v in zip(names, values) if name not in problems.REAL_TARGETS]
         scores.append([model, *cells, f"{np.mean(alike or np.nan):.{digits + 1}f}"])
-        if model != MIXED:
-            times.append([model, *(f"{folds[0][2]:.1f}" if folds else "" for folds in sets)])
         if model in (OURS, NETWORK, "forest"):
             errors = [
-                f"{calibration_error(name, *(np.concatenate(part) for part in list(zip(*folds))[:2])):.3f}"
+                "{:.3f} ({:.3f})".format(
+                    *(
+                        measure(name, *map(np.concatenate, zip(*folds)))
+                        for measure in (calibration_error, log_loss)
+                    )
+                )
                 if folds and name not in problems.REAL_TARGETS
                 else ""
                 for name, folds in zip(names, sets)
             ]
             calibrations.append([model, *errors])
     shared.print_table([title, *names, "mean"], scores)
-    shared.print_table(["calibration error", *names], calibrations)
-    shared.print_table(["seconds, first fold", *names], times)
+    shared.print_table(["calibration error (log loss)", *names], calibrations)
     for peer in models[3:]:
         gaps = [
-            np.mean([score(name, *a[:2]) - score(name, *b[:2]) for a, b in zip(ours, theirs)] or np.nan)
+            np.mean([score(name, *a) - score(name, *b) for a, b in zip(ours, theirs)] or np.nan)
             for name, ours, theirs in zip(names, found[OURS], found[peer])
         ]
         print(f"Minus {peer}, on its folds:", ", ".join(f"{n} {g:+.{digits}f}" for n, g in zip(names, gaps)))

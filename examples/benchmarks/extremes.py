@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import problems
 import scipy.sparse as sp
 from shared import Rows, timed
 
@@ -80,12 +79,6 @@ def _nci1() -> list[float]:
     return [theirs, ours, np.median([timed(model.predict, X[[i]], repeats=1)[0] for i in range(0, 4000, 40)])]
 
 
-def _hiv(data: Path) -> tuple[float, float]:
-    smiles, y, _ = problems.load(data, "hiv", 0)
-    X = skp.Graphs.from_smiles(smiles)
-    return timed(made("GraphClassifier", 2).fit, X, y, repeats=1)[0], memory()
-
-
 def estimator(args: argparse.Namespace) -> Rows:
     theirs, ours, one = fresh(_nci1)
     yield (
@@ -93,8 +86,6 @@ def estimator(args: argparse.Namespace) -> Rows:
         f"{ours / theirs:.1f}x ({ours:.1f} s against {theirs:.1f} s)",
     )
     yield "`GraphClassifier.predict`, one NCI1 graph", f"{1e3 * one:.0f} ms"
-    if (args.data / "molecules/hiv.csv.gz").exists():
-        yield "`GraphClassifier.fit`, all of HIV", "{:.0f} s, {:.1f} GB".format(*fresh(_hiv, args.data))
 
 
 def _one_graph(title: str, kind: str, n: int) -> tuple[float, float]:
@@ -152,7 +143,10 @@ def _predict(n: int) -> tuple[float, float]:
 
 
 def _fit_on_landmarks(n: int) -> tuple[float, float]:
-    return timed(made("GraphClassifier", 2).fit, *repeated_nci1(n), repeats=1)[0], memory()
+    """Copies would be merged, so the graphs are generated."""
+    return timed(made("GraphClassifier", 2).fit, *make_graph_classification(n, random_state=0), repeats=1)[
+        0
+    ], memory()
 
 
 def million(args: argparse.Namespace) -> Rows:

@@ -45,6 +45,18 @@ def molecules(data: Path, name: str, seed: int) -> tuple[list[str], np.ndarray, 
     return table["smiles"].tolist(), y, list(splitter.split(y, groups=scaffolds.dropna().to_numpy(str)))
 
 
+@cache
+def official(data: Path, name: str) -> tuple[list[str], np.ndarray, Folds]:
+    """The published split: OGB's, or the peptides'. The rows for validation join those for training."""
+    table = pd.read_csv(data / "molecules" / f"{name}.csv.gz")
+    if "split" in table:
+        test = np.flatnonzero(table.pop("split") == "test")
+    else:
+        test = np.array(json.loads((data / "molecules/ogb_splits.json").read_text())[name]["test"])
+    y = table.drop(columns="smiles").to_numpy(float).squeeze()
+    return table["smiles"].tolist(), y, [(np.setdiff1d(np.arange(len(y)), test), test)]
+
+
 def _mice(path: Path) -> tuple[list[np.ndarray], np.ndarray]:
     with zipfile.ZipFile(path) as archive:
         table, matrices = pd.read_csv(archive.open("mice/participants.csv")), []

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from extremes import estimator, large, million, start
+from front_door import front_door
 from shared import SETS, Rows, timed
 from threadpoolctl import threadpool_limits
 
@@ -132,11 +133,16 @@ def training(args: argparse.Namespace) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (diagrams, training, estimator, start, large, million)}
+    parts = {
+        part.__name__: part for part in (diagrams, training, estimator, front_door, start, large, million)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--device", default="cpu", help="for the training part")
-    parser.add_argument("--data", type=Path, default=Path("data"), help="may hold molecules/hiv.csv.gz")
+    parser.add_argument("--data", type=Path, default=Path("data"), help="holds molecules/NAME.csv.gz")
+    parser.add_argument("--baseline", type=Path, help="a checkout of another version, for `front_door`")
+    molecules = ["lipo", "tox21", "peptides", "hiv"]
+    parser.add_argument("--sets", nargs="+", choices=molecules, default=molecules, help="for `front_door`")
     parser.add_argument("--graphs", type=int, default=10**6, help="for the part `million`")
     args = parser.parse_args()
     diagrams_of(skp.datasets.make_graph_classification(5)[0])

@@ -30,7 +30,8 @@ def test_nothing_is_selected_from_noise(scans):
     a = rng.normal(size=(160, 3000)).repeat(scans, 0) + rng.normal(0, 0.3, (160 * scans, 3000))
     X, y, n = features(edges=a), rng.integers(2, size=160).repeat(scans), 80 * scans
     model = skp.PerslayKernelClassifier(**CPU).fit(X[:n], y[:n])
-    assert "selected" not in model.group_names_ and model.predict_proba(X[n:]).max(1).mean() < 0.6
+    assert "selected" not in model.group_names_
+    assert model.predict_proba(X[n:]).max(1).mean() < np.bincount(y[:n]).max() / n + 0.06
 
 
 @pytest.fixture(scope="module")

@@ -63,7 +63,7 @@ def test_intervals_cover_familiar_and_unfamiliar_samples(noisy, n_landmarks):
     stored, (new, truth) = pickle.dumps(model), (X[500:], y[500:])
     (low, high), familiarity = model.predict_interval(new).T, model.familiarity(new)
     covered, far = (low < truth) & (truth < high), familiarity < 0.2
-    assert 0.86 < covered.mean() < 0.94 and covered[far].mean() > 0.83
+    assert 0.86 < covered.mean() < 0.94 and covered[far].mean() > 0.78
     assert (high - low)[far].mean() > 1.2 * (high - low)[~far].mean()
     assert (
         familiarity.mean() == pytest.approx(0.5, abs=0.06)

@@ -22,7 +22,7 @@ from .._graph_tools.geometry import (
 )
 from ..containers import Graphs, GraphStep
 
-_PERCENTS = np.array([0, 2, 10, 25, 50, 75, 90, 98, 100])
+_PERCENTS = np.array([2, 10, 25, 50, 75, 90, 98])
 _RANKS = [1, 2, 3, 4, 6, 8, 12, 16, 32]
 # The columns are multiples of this. Otherwise one that is constant but for rounding would be scaled up.
 _RESOLUTION = 2.0**-16
@@ -38,8 +38,12 @@ class _Sample(NamedTuple):
     roots: Array
 
 
-# A name with one number, or with a value for each node, which is NaN where it does not apply.
-_Measures = Iterator[tuple[str, Any]]
+class _Measure(NamedTuple):
+    """One number, or many values with the nodes that each belongs to, by default one node each."""
+
+    name: str
+    values: Any
+    nodes: Array | None = None
 
 
 def _axes(vectors: Array, count: float) -> Array:
@@ -48,48 +52,68 @@ def _axes(vectors: Array, count: float) -> Array:
     return np.pad(found, (0, 3 - len(found)))
 
 
-def _extent(sample: _Sample) -> _Measures:
-    for axis, width in enumerate(_axes(sample.points, len(sample.points))):
-        yield f"width{axis}", np.log1p(width)
-    yield "from_centre", np.log1p(lengths(sample.points))
+def _steps(sample: _Sample) -> tuple[Array, Array]:
+    """Return the length and the direction of each edge."""
+    vectors = sample.points[sample.edges[:, 1]] - sample.points[sample.edges[:, 0]]
+    return lengths(vectors), vectors / np.hypot(lengths(vectors), _SHORT)[:, None]
 
 
-def _neighbours(sample: _Sample) -> _Measures:
+def _extent(sample: _Sample) -> Iterator[_Measure]:
+    widths = np.log1p(_axes(sample.points, len(sample.points)))
+    for axis, width in enumerate(widths):
+        yield _Measure(f"width{axis}", width)
+    yield _Measure("elongation", widths[0] - widths[1])
+    yield _Measure("flatness", widths[1] - widths[2])
+    yield _Measure("from_centre", np.log1p(lengths(sample.points)))
+
+
+def _ends(sample: _Sample) -> Iterator[_Measure]:
+    chosen = np.bincount(sample.edges.ravel(), minlength=len(sample.points)) != 2
+    yield _Measure("ends", np.log1p(chosen.sum()))
+    for name, values, _ in _extent(sample._replace(points=centred(sample.points[chosen]))):
+        yield _Measure(f"ends_{name}", values, np.argwhere(chosen))
+
+
+def _neighbours(sample: _Sample) -> Iterator[_Measure]:
     distances = nearest(sample.points, sample.points, _RANKS[-1] + 1)[0]
     diameter = 2 * lengths(sample.points).max(initial=0)
+    yield _Measure("closest_pair", np.log1p(distances[:, 1].min(initial=diameter)))
     for rank in _RANKS:
-        yield f"to_neighbour{rank}", np.log1p(np.minimum(distances[:, rank], diameter))
+        yield _Measure(f"to_neighbour{rank}", np.log1p(np.minimum(distances[:, rank], diameter)))
 
 
-def _edges(sample: _Sample) -> _Measures:
+def _edges(sample: _Sample) -> Iterator[_Measure]:
+    sizes, directions = _steps(sample)
+    yield _Measure("total_length", np.log1p(sizes.sum()))
+    yield _Measure("edge_length", np.log1p(sizes), sample.edges)
+    for axis, share in enumerate(_axes(directions * np.sqrt(sizes)[:, None], sizes.sum()) ** 2):
+        yield _Measure(f"alignment{axis}", share)
+
+
+def _angles(sample: _Sample) -> Iterator[_Measure]:
     def at_nodes(first: Array, second: Array) -> Array:
         return np.bincount(sample.edges.T.ravel(), np.append(first, second), len(sample.points))
 
-    vectors = sample.points[sample.edges[:, 1]] - sample.points[sample.edges[:, 0]]
-    sizes = lengths(vectors)
-    degrees = np.bincount(sample.edges.ravel(), minlength=len(sample.points))
-    yield "total_length", np.log1p(sizes.sum())
-    yield "edge_length", np.where(degrees > 0, np.log1p(at_nodes(sizes, sizes) / degrees.clip(1)), np.nan)
-    directions = vectors / np.hypot(sizes, _SHORT)[:, None]
-    for axis, share in enumerate(_axes(directions * np.sqrt(sizes)[:, None], sizes.sum()) ** 2):
-        yield f"alignment{axis}", share
+    directions, degrees = _steps(sample)[1], np.bincount(sample.edges.ravel(), minlength=len(sample.points))
     # The square of a sum holds the products of all pairs, so a hub costs no more than its edges.
     squares = lengths(directions) ** 2
     products = sum(at_nodes(column, -column) ** 2 for column in directions.T) - at_nodes(squares, squares)
     cosines = products / (degrees * (degrees - 1)).clip(1)
-    yield "bend_cosine", np.where(degrees == 2, cosines, np.nan)
-    yield "fork_cosine", np.where(degrees > 2, cosines, np.nan)
+    for name, chosen in (("bend_cosine", degrees == 2), ("fork_cosine", degrees > 2)):
+        yield _Measure(name, cosines[chosen], np.argwhere(chosen))
 
 
-def _root(sample: _Sample) -> _Measures:
+def _root(sample: _Sample) -> Iterator[_Measure]:
     for name, distances in zip(("from_root", "along_edges"), root_distances(*sample)):
-        yield name, np.log1p(distances)
+        yield _Measure(name, np.log1p(distances))
 
 
-_MEASURES: dict[str, tuple[Callable[[_Sample], _Measures], str]] = {
+_MEASURES: dict[str, tuple[Callable[[_Sample], Iterator[_Measure]], str]] = {
     "extent": (_extent, "the {graph}'s extent"),
+    "ends": (_ends, "how the forks and tips spread"),
     "neighbours": (_neighbours, "the distances between neighbouring {nodes}"),
-    "edges": (_edges, "the lengths and angles of the {edges}"),
+    "edges": (_edges, "the lengths of the {edges}"),
+    "angles": (_angles, "the angles between {edges}"),
     "root": (_root, "the distances from the root"),
 }
 
@@ -97,25 +121,26 @@ _MEASURES: dict[str, tuple[Callable[[_Sample], _Measures], str]] = {
 def _summary(values: Any) -> Array:
     if not np.ndim(values):
         return np.array([values])
-    values = np.sort(values[~np.isnan(values)])
     if not len(values):
         return np.zeros(len(_PERCENTS))
-    return np.interp(_PERCENTS / 100 * (len(values) - 1), np.arange(len(values)), values)
+    return np.interp(_PERCENTS / 100 * (len(values) - 1), np.arange(len(values)), np.sort(values))
 
 
 @public
 class ShapeQuantiles(GraphStep):
     """Describe the distances and angles in each sample with positions, whatever its pose.
 
-    What is measured at each node is given by nine quantiles, from its minimum to its maximum. A
+    What is measured at each node or edge is given by seven quantiles, from 2% to 98%. A
     length d is written as ln(1 + d / unit).
 
     Parameters
     ----------
     measures : str or list of str
-        "extent": the widths along the principal axes, and the distances from the centre.
+        "extent": the widths along the principal axes, their ratios, and the distances from the centre.
+        "ends": the same for the nodes that do not have two edges, such as the forks and tips of a tree.
         "neighbours": the distances to the nearest point, to the second, and so on up to the 32nd.
-        "edges": their lengths, how well they align, and the cosines of the angles at bends and forks.
+        "edges": their lengths, and the shares of their total length that run along three axes.
+        "angles": the mean cosine of the angles between a node's edges, at bends and at forks.
         "root": the distances that `RootFiltration` gives.
     unit : float or "auto"
         "auto" is the median distance from a training point to the next, so that the unit of the
@@ -153,7 +178,7 @@ class ShapeQuantiles(GraphStep):
 
     def describe(self) -> str:
         """Name the output in plain words."""
-        return _MEASURES[names[0]][1] if len(names := self._check_params()) == 1 else "distances and angles"
+        return " and ".join(_MEASURES[name][1] for name in self._check_params())
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the unit."""
@@ -168,7 +193,7 @@ class ShapeQuantiles(GraphStep):
         points = (centred(part) / self.unit_ for part in by_sample(graphs, positions))
         return list(map(_Sample, points, edges, by_sample(graphs, roots)))
 
-    def _measured(self, sample: _Sample) -> _Measures:
+    def _measured(self, sample: _Sample) -> Iterator[_Measure]:
         for name in self._check_params():
             yield from _MEASURES[name][0](sample)
 
@@ -177,7 +202,7 @@ class ShapeQuantiles(GraphStep):
         width, samples = len(self.get_feature_names_out()), self._samples(self._graphs(X))
 
         def row(sample: _Sample) -> Array:
-            return np.concatenate([_summary(values) for _, values in self._measured(sample)])
+            return np.concatenate([_summary(measure.values) for measure in self._measured(sample)])
 
         rows = run_tasks(row, [(sample,) for sample in samples], n_jobs=self.n_jobs)
         return np.rint(np.reshape(rows, (-1, width)) / _RESOLUTION) * _RESOLUTION
@@ -186,7 +211,7 @@ class ShapeQuantiles(GraphStep):
         """Return the name of each column, such as "to_neighbour1_q50"."""
         check_is_fitted(self)
         names = []
-        for name, values in self._measured(
+        for name, values, _ in self._measured(
             _Sample(np.empty((0, 2)), np.empty((0, 2), int), np.empty(0, bool))
         ):
             names += [f"{name}_q{percent}" for percent in _PERCENTS] if np.ndim(values) else [name]
@@ -195,11 +220,13 @@ class ShapeQuantiles(GraphStep):
     def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
         """Credit each quantile among the ``columns`` of one ``graph`` to the nodes with about that value."""
         out, first = np.zeros(graph.n_nodes[0]), 0
-        for _, values in self._measured(self._samples(graph)[0]):
+        for _, values, nodes in self._measured(self._samples(graph)[0]):
             summary = _summary(values)
-            if np.ndim(values) and len(nodes := np.flatnonzero(~np.isnan(values))):
-                gaps = ((values[nodes, None] - summary) / (0.25 * values[nodes].std() + 0.01)) ** 2
+            if np.ndim(values) and len(values):
+                gaps = ((values[:, None] - summary) / (0.25 * values.std() + 0.01)) ** 2
                 weights = np.exp(gaps.min(0) - gaps)
-                out[nodes] += (weights / weights.sum(0)) @ columns.credit[first : first + len(summary)]
+                shares = (weights / weights.sum(0)) @ columns.credit[first : first + len(summary)]
+                nodes = np.arange(len(values))[:, None] if nodes is None else nodes
+                np.add.at(out, nodes, shares[:, None] / nodes.shape[1])
             first += len(summary)
         return out

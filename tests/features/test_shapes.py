@@ -65,7 +65,7 @@ STEPS = [
     skp.AlphaPersistence(),
     skp.AlphaPersistence(labels=2, skip_chains=True),
     make_pipeline(skp.RootFiltration(), skp.GraphPersistence()),
-    skp.ShapeQuantiles(["extent", "neighbours", "edges", "root"]),
+    skp.ShapeQuantiles(["extent", "ends", "neighbours", "edges", "angles", "root"]),
     skp.LabelDistances(),
     skp.SurroundingSums(64, random_state=0),
 ]
@@ -170,7 +170,7 @@ def test_distances_from_the_roots_of_a_forest():
 def test_quantiles_against_all_pairs():
     cloud = np.random.default_rng(0).normal(size=(300, 3)) * [3, 2, 1]
     graphs = posed([cloud])
-    step = skp.ShapeQuantiles(["extent", "neighbours", "edges"], unit=2.0).fit(graphs)
+    step = skp.ShapeQuantiles(["extent", "neighbours", "edges", "angles"], unit=2.0).fit(graphs)
     found = dict(zip(step.get_feature_names_out(), step.transform(graphs)[0]))
     tree = graphs[0].to_networkx()
 
@@ -185,7 +185,7 @@ def test_quantiles_against_all_pairs():
         "width0": np.log1p(np.linalg.eigvalsh(np.cov(cloud.T, bias=True))[-1] ** 0.5 / 2),
         "total_length": np.log1p(sum(np.linalg.norm(cloud[u] - cloud[v]) for u, v in tree.edges) / 2),
         "bend_cosine_q50": np.median([cosine(node) for node in tree if tree.degree[node] == 2]),
-        "fork_cosine_q100": max(cosine(node) for node in tree if tree.degree[node] > 2),
+        "fork_cosine_q50": np.median([cosine(node) for node in tree if tree.degree[node] > 2]),
     }
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-4)
 

@@ -54,8 +54,7 @@ def groups(graphs: Graphs, n_jobs: int | None) -> Iterator[tuple[str, Any]]:
         return
     unit, labels = unit_of(graphs), _telling_labels(graphs)
     rooted, joined = graphs.roots is not None, len(graphs.edges) > 0
-    measures = ["extent", *["edges"] * joined, *["root"] * (joined and rooted)]
-    yield "shape", ShapeQuantiles(measures, unit=unit, n_jobs=n_jobs)
+    yield "shape", ShapeQuantiles(["extent", "edges"] if joined else "extent", unit=unit, n_jobs=n_jobs)
     yield "spacing", ShapeQuantiles("neighbours", unit=unit, n_jobs=n_jobs)
     if labels:
         yield "label_distances", LabelDistances(labels, unit=unit, n_jobs=n_jobs)
@@ -63,5 +62,10 @@ def groups(graphs: Graphs, n_jobs: int | None) -> Iterator[tuple[str, Any]]:
         yield "surroundings", SurroundingSums(n_jobs=n_jobs, random_state=0)
     yield from _alpha_groups(graphs, labels, unit, n_jobs)
     if joined:
+        yield "ends", ShapeQuantiles("ends", unit=unit, n_jobs=n_jobs)
+        yield (
+            "branching",
+            ShapeQuantiles(["angles", "root"] if rooted else "angles", unit=unit, n_jobs=n_jobs),
+        )
         filtration = RootFiltration(["straight", "path"] if rooted else "straight")
         yield "root_diagrams", persistence_of(filtration, "extended", n_jobs)

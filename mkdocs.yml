@@ -15,8 +15,11 @@ nav:
   - Your own data: data.md
   - Molecules: molecules.md
   - Weighted networks: networks.md
+  - Directed graphs: directed.md
+  - Shapes: shapes.md
   - Tables and files: tables.md
   - Diagrams from elsewhere: diagrams.md
+  - Command line: command-line.md
   - GraphClassifier: graph-estimators.md
   - Filtrations and diagrams: filtrations.md
   - The network: model.md

@@ -16,6 +16,8 @@ RESULTS = {
     "weighted_networks": (r"new subjects: (\S+)", 0.75, 1),
     "from_pyg": (r"folds: \[([\d.]+)", 0.85, 1),
     "orbits": (r"orbits: ([\d.]+)%", 50, 100),
+    "from_swc": (r"new neurons: (\S+)", 0.8, 1),
+    "from_cells": (r"new tissues: (\S+)", 0.85, 1),
     "from_csv": (r"errs on at most ([\d.]+)%", 0, 10),
     "select_model": (r"errs on at most ([\d.]+)%", 5, 15),
     "dask_search": (r"accuracy (\S+)", 0.85, 1),

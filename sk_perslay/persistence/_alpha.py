@@ -7,17 +7,29 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.arrays import Array, to_offsets
+from .._core.arrays import Array, owners, to_offsets
 from .._core.checks import check_flag, check_int, check_real
 from .._core.parallel import run_tasks
 from .._core.state import public
-from .._graph_tools.credit import Shape
+from .._graph_tools.credit import Columns, Shape
 from .._graph_tools.geometry import by_sample, choose_kinds, kinds_of, positions_of
 from .._graph_tools.limits import skips
 from ..containers import Diagrams, Graphs, GraphStep, are_arrays
 from ._balls import RESOLUTION, Balls, TooManySimplices
 
 _SHAPES = ("gap", "hole", "void")
+_RANKS = (1, 2, 3, 4, 6, 9, 16, 32)
+
+
+def _ranked_lives(points: Array, offsets: Array) -> tuple[Array, Array, Array]:
+    """Return the rows of the points that live longest in each channel, their columns, and the lives."""
+    lives, channel = points[:, 1] - points[:, 0], owners(offsets)
+    places = offsets[:-1, None] + np.array(_RANKS) - 1
+    columns = np.flatnonzero(places < offsets[1:, None])
+    rows = np.lexsort((-lives, channel))[places.ravel()[columns]]
+    # Five digits are kept. Otherwise a column that is constant but for rounding would be scaled up.
+    fractions, exponents = np.frexp(lives[rows])
+    return rows, columns, np.ldexp(np.rint(fractions * 2**16), exponents - 16)
 
 
 @public
@@ -43,6 +55,9 @@ class AlphaPersistence(GraphStep):
         Leave out the nodes that have two edges. Of a traced tree, the forks and the tips remain.
     log_unit : float, optional
         Write a radius r as ln(1 + r / log_unit), so that small and large features both count.
+    longest_lives : bool
+        Add as features the lives (death minus birth) of each channel's longest-lived points, of the
+        ranks 1, 2, 3, 4, 6, 9, 16 and 32. Pooling may lose a few large holes among many small ones.
     min_relative_persistence : float
         Keep only what lives for more than this share of the points' greatest distance from their
         centre. The default, which is also the least, removes rounding noise.
@@ -73,6 +88,7 @@ class AlphaPersistence(GraphStep):
         labels: int | Sequence[Any] | None = None,
         skip_chains: bool = False,
         log_unit: float | None = None,
+        longest_lives: bool = False,
         min_relative_persistence: float = RESOLUTION,
         too_large: str = "raise",
         n_jobs: int | None = None,
@@ -82,6 +98,7 @@ class AlphaPersistence(GraphStep):
         self.labels = labels
         self.skip_chains = skip_chains
         self.log_unit = log_unit
+        self.longest_lives = longest_lives
         self.min_relative_persistence = min_relative_persistence
         self.too_large = too_large
         self.n_jobs = n_jobs
@@ -94,6 +111,7 @@ class AlphaPersistence(GraphStep):
             check_real("log_unit", self.log_unit, ends="()")
         check_real("min_relative_persistence", self.min_relative_persistence, RESOLUTION)
         check_flag("skip_chains", self.skip_chains)
+        check_flag("longest_lives", self.longest_lives)
         skips(self.too_large)
 
     def _dependence(self) -> str | None:
@@ -163,13 +181,32 @@ class AlphaPersistence(GraphStep):
             warnings.warn(f"{fact}. {results.count(None)} alpha diagram(s) are left empty.", stacklevel=1)
         channels = [part for result in results for part in result or [np.empty((0, 2))] * n_dimensions]
         radii = np.concatenate([np.empty((0, 2)), *channels])
+        points = radii if self.log_unit is None else np.log1p(radii / self.log_unit)
+        offsets = to_offsets([len(channel) for channel in channels])
+        names = [f"{prefix}H{dimension}" for prefix in masks for dimension in range(n_dimensions)]
+        feature_names = [f"{name}_life{rank}" for name in names for rank in _RANKS if self.longest_lives]
+        features = np.zeros((len(graphs), len(feature_names)))
+        if self.longest_lives:
+            _, columns, lives = _ranked_lives(points, offsets)
+            features.flat[columns] = lives
         return Diagrams._trusted(
-            points=radii if self.log_unit is None else np.log1p(radii / self.log_unit),
-            offsets=to_offsets([len(channel) for channel in channels]),
-            channels=[f"{prefix}H{dimension}" for prefix in masks for dimension in range(n_dimensions)],
-            features=np.empty((len(graphs), 0)),
+            points=points,
+            offsets=offsets,
+            channels=names,
+            features=features,
+            feature_names=feature_names,
             ids=graphs.ids,
         )
+
+    def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
+        """Credit the longest lives, in the ``columns`` of one ``graph``, to the nodes around each."""
+        diagrams = self.transform(graph)
+        credit, out = np.zeros(len(diagrams.points)), np.zeros(graph.n_nodes[0])
+        rows, found, _ = _ranked_lives(diagrams.points, diagrams.offsets)
+        credit[rows] = columns.credit[found]
+        for run, shape in self.find_shapes(graph, credit):
+            out[shape.nodes] += credit[run].sum() * shape.weights
+        return out
 
     def find_shapes(self, X: Any, credit: Array) -> Iterator[tuple[list[int], Shape]]:
         """Yield the rows of one sample's points, whatever their ``credit``, with the nodes around each."""

@@ -136,6 +136,22 @@ def test_each_label_alone_and_the_rim_of_its_hole():
     assert_allclose(logs, np.log([[3, 3.5]]))
 
 
+def test_a_large_hole_among_small_ones_is_learnt_and_credited():
+    rng = np.random.default_rng(0)
+    y, clouds = np.arange(40) % 2, []
+    for holed in y:
+        points = rng.random((500, 2))
+        clouds.append(points[np.linalg.norm(points - 0.4, axis=1) > 0.17 * holed][:300])
+    diagram = skp.AlphaPersistence(longest_lives=True).transform(clouds[:1])
+    lives = dict(zip(diagram.feature_names, diagram.features[0]))
+    assert lives["H1_life6"] == pytest.approx(np.sort(np.ptp(diagram[0]["H1"], axis=1))[-6], rel=1e-4)
+    graphs = Graphs.from_points(clouds)
+    model = skp.GraphClassifier(random_state=0).fit(graphs[:30], y[:30])
+    assert model.score(graphs[30:], y[30:]) == 1
+    strongest = skp.explain_prediction(model, graphs[31]).nodes.argmax()
+    assert np.linalg.norm(clouds[31][strongest] - 0.4) < 0.22
+
+
 def test_limits():
     with pytest.raises(ValueError, match=r"X\[1\] has 500,001 points"):
         skp.GraphClassifier().fit(Graphs.from_points([grid(2, 2), np.zeros((500_001, 2))]), [0, 1])

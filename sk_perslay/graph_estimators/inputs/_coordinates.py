@@ -40,6 +40,7 @@ def _alpha_groups(graphs: Graphs, labels: list[str], unit: float, n_jobs: int | 
         # How densely a tree was traced between its forks is up to the tracer.
         "skip_chains": graphs.roots is not None and len(graphs.edges) > 0,
         "log_unit": unit,
+        "longest_lives": True,
         "min_relative_persistence": _NOISE,
         "too_large": "skip",
         "n_jobs": n_jobs,

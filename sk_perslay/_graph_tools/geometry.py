@@ -4,6 +4,7 @@ All here is a continuous function of the positions, and never asks which of two 
 points is the nearer. So neither rounding nor the nodes' numbers play a part, even on a grid.
 """
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -126,7 +127,11 @@ def choose_kinds(
     """
     seen = columns_seen(graphs, "node_labels", required=required)
     if not np.isscalar(labels):
-        return seen, [label_text(label) for label in as_list("labels", labels)]
+        kinds = [label_text(label) for label in as_list("labels", labels)]
+        counts = np.bincount(kinds_of(graphs, seen, kinds), minlength=len(kinds))
+        if absent := [kind for kind, count in zip(kinds, counts) if not count]:
+            warnings.warn(f"No training point has the labels {absent}. Check their spelling.", stacklevel=1)
+        return seen, kinds
     held = read_labels(graphs, "node_labels", seen)
     first = replace(held, rows=held.rows[:, :1])
     return seen, [label for _, label in first.frequent(check_int("labels", labels))]

@@ -125,7 +125,8 @@ def test_alpha_diagrams_are_those_of_the_exact_alpha_complex(n_axes):
 def test_each_label_alone_and_the_rim_of_its_hole():
     corners, inner = [[0, 0], [6, 0], [0, 8], [6, 8]], [[3, 4], [3, 5]]
     cloud = Graphs.from_points([[*inner, *corners, [30, 0]]], [list("ttsssss")])
-    step = skp.AlphaPersistence(labels=["s", "t", "absent"]).fit(cloud)
+    with pytest.warns(UserWarning, match="absent"):
+        step = skp.AlphaPersistence(labels=["s", "t", "absent"]).fit(cloud)
     diagram = step.transform(cloud)[0]
     assert_allclose(diagram["label=s/H1"][0], [4, 5])
     assert_allclose(diagram["label=t/H0"], [[0, 0.5]], atol=1e-9)

@@ -86,7 +86,7 @@ class Inverse:
     def blocks(self, places: Array) -> Tensor:
         """Return the block of each row of ``places``. A sample that is unknown stands alone in it."""
         index = self.index(places)
-        lost = self._lost[index]
+        lost = self._lost.index_select(0, index.flatten()).unflatten(0, index.shape)
         blocks = self._whole[index[:, :, None], index[:, None]] - lost @ lost.mT
         return (blocks + torch.diag_embed(self._unknown[index])).double()
 

@@ -21,6 +21,7 @@ nav:
   - Diagrams from elsewhere: diagrams.md
   - Command line: command-line.md
   - GraphClassifier: graph-estimators.md
+  - Uncertainty: uncertainty.md
   - Filtrations and diagrams: filtrations.md
   - The network: model.md
   - Choosing a model: model-selection.md

@@ -39,6 +39,6 @@ model = skp.GraphClassifier(random_state=0).fit(X_train, y_train)
 print(f"Accuracy on {len(y_test)} new tissues: {model.score(X_test, y_test):.2f}")
 
 why = skp.explain_prediction(model, X_test[0])
-print(f"The first is called {why.label}, mostly by the group {max(why.groups, key=why.groups.get)}.")
+print(f"The first is called {why.label}, mostly for {next(iter(why.reasons))}.")
 Path("results").mkdir(exist_ok=True)
 plot_explanation(model, X_test[0]).figure.savefig("results/tissue.png", dpi=80)

@@ -49,5 +49,5 @@ model = skp.GraphClassifier(random_state=0).fit(X_train, y_train)
 print(f"Accuracy on {len(y_test)} new neurons: {model.score(X_test, y_test):.2f}")
 
 why = skp.explain_prediction(model, X_test[0])
-print(f"{X_test.ids[0]} is called {why.label}, mostly by the group {max(why.groups, key=why.groups.get)}.")
+print(f"{Path(X_test.ids[0]).name} is called {why.label}, mostly for {next(iter(why.reasons))}.")
 plot_explanation(model, X_test[0]).figure.savefig("results/neuron.png", dpi=80)

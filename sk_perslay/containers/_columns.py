@@ -7,6 +7,7 @@ fit and in transform alike. A field is "node_labels", "node_attributes", "edge_l
 
 import warnings
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from ._one_hot import Block, block_name, blocks_of_format_2, split_again
 from ._values import join, label_text, names_key, positions_of, text_array
 
 SeenColumns = dict[str, Any]
+
+# Every step of a fit asks what kind of labels the same graphs have, and `Graphs` never change.
+_kinds: WeakKeyDictionary[Graphs, dict[str, list[str]]] = WeakKeyDictionary()
 
 
 def _blocks(graphs: Graphs, field: str) -> list[Block]:
@@ -62,6 +66,13 @@ def _spelled(labels: Array) -> tuple[Array, list[str]]:
     return labels, kinds
 
 
+def _kinds_of(graphs: Graphs, field: str) -> list[str]:
+    known = _kinds.setdefault(graphs, {})
+    if field not in known:
+        known[field] = _spelled(getattr(graphs, field))[1]
+    return list(known[field])
+
+
 def _with_coordinates(graphs: Graphs) -> Graphs:
     """Return the graphs with their positions among the attributes, as a fixed frame calls for."""
     if graphs.positions is None:
@@ -96,7 +107,7 @@ def columns_seen(graphs: Graphs, field: str, *, required: bool = False) -> SeenC
         raise ValueError(f"The graphs have no {field.replace('_', ' ')}. {fact}{advice}")
     if unread:
         warnings.warn(fact + advice, stacklevel=1)
-    kinds = _spelled(values)[1] if width and field.endswith("labels") else None
+    kinds = _kinds_of(graphs, field) if width and field.endswith("labels") else None
     return {"width": width, "names": list(names) if names else None, "blocks": blocks, "kinds": kinds}
 
 

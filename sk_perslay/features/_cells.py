@@ -157,16 +157,16 @@ class NodeCellCounts(CountStep):
         sample = graphs[
             rows[: 1 + np.searchsorted(graphs.n_nodes[rows].cumsum(), _SAMPLED_VALUES // n_values)]
         ]
-        runs = [profiles for _, profiles in self._profiles(sample, n_hops)]
-        values = np.vstack(runs or [np.empty((0, n_hops + 1))]).T.copy()
+        runs = [profiles.T.copy() for _, profiles in self._profiles(sample, n_hops)]
+        values = np.hstack(runs) if sample.node_offsets[-1] else np.zeros((n_hops + 1, 1))
+        values.sort()  # So that the nodes' numbers play no part.
         width = len(values) // (n_hops + 1)
-        # Sorted, so that the nodes' numbers play no part.
-        values = np.sort(values) if values.size else np.zeros((len(values), 1))
         ranks = rng.randint(values.shape[1], size=(2, len(values), _TRIES))
         first, second = (np.take_along_axis(values, part, 1) for part in ranks)
         # A cut between two roundings of one number would make the cells depend on the order of the nodes.
         # A mean is judged against the values that went into it, which are those of the first hop.
-        low, high = np.tile(np.quantile(values[:width], (0.05, 0.95), axis=1), n_hops + 1)[..., None]
+        tail = values.shape[1] // 20
+        low, high = np.tile(values[:width, [tail, -1 - tail]].T, n_hops + 1)[..., None]
         size = np.maximum(np.abs(first), np.maximum(-low, high))
         apart = np.flatnonzero(np.abs(first - second) > 1e-12 * size + CANCELLATION * (high - low))
         chosen = rng.choice(apart if len(apart) else [0], (n_partitions, _CUTS))

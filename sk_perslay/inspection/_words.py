@@ -105,15 +105,20 @@ def parts_in_words(why: Any, graph: Graph) -> str:
     return "; ".join([_start(why), *(f"{words} {amount:+.2g}" for words, amount in notable(parts, 3))])
 
 
-def _shape_words(shape: dict[str, Any], nouns: Mapping[str, str]) -> str:
+def _shape_words(shape: dict[str, Any], graph: Graph, nouns: Mapping[str, str]) -> str:
     kind = {"cycle": nouns["cycle"], "other": "group"}.get(shape["kind"], shape["kind"])
     link = {"gap": "between", "hole": "among", "void": "among"}.get(kind, "of")
-    if len(nx.cycle_basis(nx.from_edgelist(shape["edges"].tolist()))) > 1:  # They tie for one point.
+    # Several shapes may tie for one point.
+    if len(nx.cycle_basis(nx.from_edgelist(shape["edges"].tolist()))) > 1:
         kind, link = f"{kind}s", "with"
+    elif kind == "branch":
+        within = graph.edges[np.isin(graph.edges, shape["nodes"]).all(1)]
+        if nx.number_connected_components(nx.from_edgelist(within.tolist())) > 1:
+            kind, link = "branches", "with"
     return f"{kind} {link} {len(shape['nodes'])} {nouns['nodes']}"
 
 
-def shapes_to_show(why: Any, most: int) -> list[dict[str, Any]]:
+def shapes_to_show(why: Any, graph: Graph, most: int) -> list[dict[str, Any]]:
     """Return the strongest shapes that a reader can see and that lie apart, each with its "words".
 
     Shapes on the same nodes are one. A component's extremes are no shape to the eye.
@@ -132,5 +137,5 @@ def shapes_to_show(why: Any, most: int) -> list[dict[str, Any]]:
             break
         nodes = shape["nodes"]
         if not any(np.isin(nodes, other["nodes"]).any() for other in shown):
-            shown.append(shape | {"words": _shape_words(shape, why.nouns)})
+            shown.append(shape | {"words": _shape_words(shape, graph, why.nouns)})
     return shown

@@ -78,7 +78,7 @@ def plot_explanation(
         else f"against (blue) or for (red) {why.label!r}"
     )
     xy = draw_graph(ax, sample, pos, why.nodes, False, scale, cmap="coolwarm", vmin=-limit, vmax=limit)
-    shapes = shapes_to_show(why, n_points)
+    shapes = shapes_to_show(why, sample, n_points)
     for rank, shape in enumerate(shapes):
         _outline(ax, xy, sample, shape, _OUTLINES[rank % len(_OUTLINES)])
     if shapes:

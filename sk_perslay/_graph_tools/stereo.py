@@ -38,29 +38,33 @@ def _signed(codes: Array, signs: Array) -> Array:
 
 
 class Stereo:
-    """The centres and double bonds of a run of molecules.
+    """The centres and double bonds of some molecules.
 
     A step is one direction of a bond. The steps from an atom are consecutive, by their target's number.
     """
 
-    def __init__(self, graphs: Graphs, chunk: Chunk) -> None:
+    def __init__(self, graphs: Graphs) -> None:
         assert graphs.node_labels is not None and graphs.edge_labels is not None
         assert graphs.chirality is not None and graphs.cis_trans is not None
-        self.ends, self.n_atoms = chunk.ends(), int(chunk.node_offsets[-1])
+        self.ends, self.n_atoms = Chunk.of(graphs, 0, len(graphs)).ends(), int(graphs.node_offsets[-1])
         sources, targets = np.concatenate([self.ends, self.ends[:, ::-1]]).T
         order = np.lexsort((targets, sources))
         self.sources, self.targets = sources[order], targets[order]
         self.reverse = np.argsort(order)[(order + len(self.ends)) % max(len(order), 1)]
         self.degrees = np.bincount(sources, minlength=self.n_atoms)
         self.starts = self.degrees.cumsum() - self.degrees
-        self.centres = np.flatnonzero(graphs.chirality[chunk.nodes])
-        self.parities = graphs.chirality[chunk.nodes][self.centres].astype(np.int64)
-        self.cis_trans = graphs.cis_trans[chunk.edges]
-        self._bond_colours = hash_rows(graphs.edge_labels[chunk.edges])
-        self.labels = graphs.node_labels[chunk.nodes]
-        self._colours = [hash_rows(self.labels)]
+        self.centres = np.flatnonzero(graphs.chirality)
+        self.parities = graphs.chirality[self.centres].astype(np.int64)
+        self.cis_trans, self.labels, self._bond_labels = (
+            graphs.cis_trans,
+            graphs.node_labels,
+            graphs.edge_labels,
+        )
+        self._colours: list[Array] = []
 
     def colours(self, radius: int) -> Array:
+        if not self._colours:
+            self._colours, self._bond_colours = [hash_rows(self.labels)], hash_rows(self._bond_labels)
         while len(self._colours) <= radius:
             self._colours.append(np.empty_like(self._colours[0]))
             refine_nodes(self.ends, self._bond_colours, False, *self._colours[-2:])

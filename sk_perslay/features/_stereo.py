@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array, owners
 from .._core.state import public
-from .._graph_tools.chunks import Chunk, chunks
+from .._graph_tools.chunks import chunks
 from .._graph_tools.credit import Columns
 from .._graph_tools.stereo import Stereo
 from ..containers import Graphs, Matrix, Runs
@@ -33,34 +33,40 @@ class _StereoStep(CountStep):
     def _on_atoms(self, stereo: Stereo) -> Entries:
         raise NotImplementedError
 
-    def _parts(self, graphs: Graphs) -> Iterator[tuple[Chunk, Entries]]:
+    def _parts(self, graphs: Graphs) -> Iterator[tuple[slice, Array, Graphs]]:
+        """Yield runs of graphs, with the rows within each that have stereochemistry, and those molecules."""
         if graphs.chirality is None and len(graphs):
             warnings.warn(
                 "These graphs hold no stereochemistry, so it counts as unspecified. Read the molecules "
                 "with Graphs.from_smiles or Graphs.from_rdkit.",
                 stacklevel=1,
             )
-        nothing = np.empty(0, np.int64)
         for chunk in chunks(graphs):
-            found = (
-                self._on_atoms(Stereo(graphs, chunk))
-                if graphs.has_stereo
-                else (nothing, nothing, np.empty(0))
-            )
-            yield chunk, found
+            owner, ends = owners(chunk.node_offsets), chunk.ends()
+            wanted = np.zeros(len(chunk.node_offsets) - 1, bool)
+            if graphs.chirality is not None and graphs.cis_trans is not None:
+                wanted[owner[graphs.chirality[chunk.nodes] != 0]] = True
+                wanted[owner[ends[graphs.cis_trans[chunk.edges] != 0, 0]]] = True
+            rows = np.flatnonzero(wanted)
+            yield chunk.graphs, rows, graphs[rows + chunk.graphs.start]
+
+    def _entries(self, rows: Array, molecules: Graphs) -> Entries:
+        if not len(rows):
+            return rows, rows, np.empty(0)
+        atoms, columns, values = self._on_atoms(Stereo(molecules))
+        return rows[owners(molecules.node_offsets)[atoms]], columns, values
 
     def transform(self, X: Any) -> Matrix:
         """Return a matrix with one row per molecule."""
         graphs = self._graphs(X)
-        parts = (
-            (chunk.graphs, (owners(chunk.node_offsets)[atoms], columns, values))
-            for chunk, (atoms, columns, values) in self._parts(graphs)
-        )
+        parts = ((run, self._entries(rows, molecules)) for run, rows, molecules in self._parts(graphs))
         return self._matrix(len(graphs), parts)
 
     def credit_nodes(self, graph: Graphs, columns: Columns) -> Array:
         """Credit the ``columns`` of one ``graph`` to the atoms at its centres and double bonds."""
-        atoms, found, values = next(self._parts(graph))[1]
+        if not graph.has_stereo:
+            return np.zeros(graph.n_nodes[0])
+        atoms, found, values = self._on_atoms(Stereo(graph))
         return np.bincount(atoms, columns.slopes[found] * values, graph.n_nodes[0]).astype(np.float64)
 
 
@@ -105,7 +111,7 @@ class StereoCounts(_StereoStep):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Record the configurations that occur."""
         graphs = self._fit_graphs(X)
-        found = [Stereo(graphs, chunk).codes()[1] for chunk in chunks(graphs) if graphs.has_stereo]
+        found = [Stereo(molecules).codes()[1] for _, rows, molecules in self._parts(graphs) if len(rows)]
         self.codes_ = distinct(np.concatenate([np.empty(0, np.uint64), *found]))
         return self
 

@@ -1,6 +1,5 @@
 """The record of an explanation, and the function that makes it."""
 
-import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.arrays import Array
 from .._core.state import Stored, public
 from ..certificates import apply_steps, unwrap
-from ..containers import Diagram, Diagrams, Graphs, is_missing, label_text, reading_in
+from ..containers import Diagram, Graphs, reading_in
 from ..estimators import (
     Attribution,
     KernelEstimator,
@@ -24,13 +23,10 @@ from ..estimators import (
 )
 from ..graph_estimators import GraphEstimator
 from ._points import share_among_points, trace_points
+from ._privacy import without_training_data
 from ._samples import read_sample
 from ._sources import Source, sources
 from ._words import GRAPH_NOUNS, MOLECULE_NOUNS, group_words, headline, nouns_for, reasons_in_words
-
-_NAMED_LABEL = re.compile(
-    r"(?s)(?P<start>.*?label(\[\d+\])?=)(?P<label>.*?)(?P<end>(\((steps=\d+|up|down)\))*(/\w+)?)"
-)
 
 
 @public
@@ -167,15 +163,14 @@ def explain_prediction(estimator: Any, graph: Any, *, target: int | str | None =
     ('kite', [0, 1, 2, 3])
     """
     (steps, head), (X, graphs) = _steps_and_head(estimator), read_sample(estimator, graph)
-    inputs, task = (
-        apply_steps(steps, X),
-        head._task if isinstance(head, KernelEstimator) else head._record_.task,
-    )
-    place = target_position(target, len(task.blocks), task.names)
+    inputs = apply_steps(steps, X)
     if isinstance(head, KernelEstimator):
+        place = target_position(target, len(head._task.blocks), head._task.names)
         shares = of_kernel(head, inputs, place)
     else:
-        shares = of_network(head._record_, inputs, place)
+        record = head._record_
+        place = target_position(target, len(record.task.blocks), record.task.names)
+        shares = of_network(record, inputs, place)
     parts, nouns = _traced(shares, sources(steps, X, inputs, shares.diagrams), graphs), nouns_for(graphs)
     words, reasons = group_words(steps, nouns), defaultdict[str, float](float)
     for group, amount in parts["groups"].items():
@@ -206,31 +201,10 @@ def _sureness(head: Any, inputs: Any, target: int) -> dict[str, Any]:
     return {} if ends is None else {"interval": tuple(ends.reshape(2, -1)[:, target].tolist())}
 
 
-def _own(diagrams: Diagrams, found: list[Source], graph: Graphs) -> Diagrams:
-    """Return the sample's diagrams without what they hold of the training samples.
-
-    That is in the names of features and channels, and in the stand-ins for missing covariates.
-    """
-    labels = set() if graph.node_labels is None else set(map(label_text, set(graph.node_labels.flat)))
-    channels = list(diagrams.channels)
-    for place, points in enumerate(diagrams[0]):
-        named = _NAMED_LABEL.fullmatch(channels[place])
-        if named and named["label"] not in labels and not points.any():
-            channels[place] = f"{named['start']}#{place}{named['end']}"
-    known = np.ones(diagrams._feature_matrix.shape[1])
-    for source in found:
-        if source.step is None and source.X is not None and is_missing(source.X[0]):
-            known[source.features] = 0
-    features = diagrams._feature_matrix * known
-    return diagrams._replace(channels=channels, features=features, feature_names=[("x", len(known))])
-
-
 def _traced(shares: Attribution, found: list[Source], graph: Graphs) -> dict[str, Any]:
     """Return the fields of an `Explanation` that hold its parts."""
-    diagrams, features = (
-        _own(shares.diagrams, found, graph),
-        shares.columns.part(slice(shares.n_pooled, None)),
-    )
+    diagrams = without_training_data(shares.diagrams, found, graph)
+    features = shares.columns.part(slice(shares.n_pooled, None))
     points, of_channels = share_among_points(shares)
     nodes, shapes, placed = trace_points(found, diagrams, points, graph.n_nodes[0])
     groups: dict[str, float] = defaultdict(float)

@@ -244,6 +244,9 @@ def test_the_method_itself_misses_little(name, monkeypatch):
     )
     for graph in [*data()[0][:3], *read([dressed(nx.complete_graph(5)), dressed(nx.empty_graph(2))])]:
         skp.explain_prediction(fitted(name), graph)
+    if name == "GraphRegressor":  # Related targets correct each other.
+        X, y = data()
+        skp.explain_prediction(MODELS[name]().fit(X, np.c_[y, y + X.n_nodes / 50]), X[0], target=1)
     share = 1e-5 if name in ("GraphClassifier", "GraphRegressor", "counts alone") else 1e-2
     for shares in found:
         assert abs(shares.remainder) <= share * np.abs(shares.columns.credit).sum() + 1e-6

@@ -1,6 +1,7 @@
 """GraphClassifier and GraphRegressor read all that graphs hold, and behave as scikit-learn expects."""
 
 import pickle
+from copy import copy
 
 import joblib
 import networkx as nx
@@ -74,6 +75,7 @@ def test_twenty_graphs_suffice_and_the_pipeline_is_the_model(fitted):
     np.testing.assert_allclose(model.pipeline_.predict_proba(graphs), model.predict_proba(graphs))
     refitted = clone(model.pipeline_).fit(rich_graphs(40, "structure")[0][:20], y)
     np.testing.assert_allclose(refitted.predict_proba(graphs), model.predict_proba(graphs))
+    assert "wl4" not in refitted.set_params(inputs__wl4="drop").fit(graphs, y)[-1].group_names_
 
 
 def test_aligned_nodes_tell_which_edges_differ():
@@ -108,7 +110,10 @@ def test_a_prediction_depends_on_its_own_graph_alone(fitted, monkeypatch):
     renumbered.add_edges_from(graphs[0].edges(data=True))
     np.testing.assert_allclose(model.predict_proba([renumbered, nx.Graph()])[0], together[0], atol=1e-5)
     monkeypatch.setattr(_estimators, "_CHUNK_SIZE", 70)
-    np.testing.assert_allclose(model.predict_proba(graphs[:5]), together, atol=1e-9)
+    for n_jobs in (1, 2):
+        np.testing.assert_allclose(
+            copy(model).set_params(n_jobs=n_jobs).predict_proba(graphs[:5]), together, atol=1e-9
+        )
 
 
 def test_a_target_that_grows_with_the_graph_is_extrapolated():
@@ -161,7 +166,7 @@ def table():
 
 def test_covariates_are_used_and_matched_by_name(table):
     model, X, y = table
-    assert model.score(X, y) > 0.97
+    assert model.score(X, y) > 0.97 and model.feature_names_in_.tolist() == ["dose", "site", "graph"]
     np.testing.assert_array_equal(model.predict(X[["graph", "site", "dose"]]), model.predict(X))
     np.testing.assert_allclose(model.pipeline_.predict(X), model.predict(X))
     names = model.pipeline_[0].transform(X[:1].assign(site="new", dose=None)).feature_names
@@ -211,9 +216,9 @@ def test_it_survives_joblib_and_skops(fitted, table, tmp_path):
         stored = skops.dumps(model)
         names = skops.get_untrusted_types(data=stored)
         assert all(name.removeprefix("sk_perslay.") in skp.__all__ for name in names)
-        for copy in (joblib.load(tmp_path / "model", mmap_mode="r"), skops.loads(stored, trusted=names)):
-            np.testing.assert_array_equal(copy._outputs(X), model._outputs(X))
-            assert copy.group_names_ == model.group_names_
+        for loaded in (joblib.load(tmp_path / "model", mmap_mode="r"), skops.loads(stored, trusted=names)):
+            np.testing.assert_array_equal(loaded._outputs(X), model._outputs(X))
+            assert loaded.group_names_ == model.group_names_
 
 
 def test_inside_a_certified_classifier():

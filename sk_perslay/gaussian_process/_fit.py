@@ -20,8 +20,10 @@ from ._samples import Samples, Target
 from ._weighing import Weighing
 from .similarities import Similarity
 
-# Targets with at most this share unknown are solved through the inverse for all samples.
+# Targets with at most this share unknown are solved through the inverse for all samples, if their
+# penalty keeps that accurate.
 _MOST_GAPS = 1 / 3
+_NOISY = 1e-4
 _GRAM_BYTES = 2**31
 _RUN = 2048
 # The support holds this share of the real targets, the most extreme, in any case: outliers are found there.
@@ -102,7 +104,7 @@ class Fit:
         sets: dict[bytes, list[int]] = {}
         for number in numbers:
             known = self._targets[number].known
-            alike = not self._samples.n_basis and 1 - known.mean() <= _MOST_GAPS
+            alike = 1 - known.mean() <= _MOST_GAPS and learnt.penalty > _NOISY and not self._samples.n_basis
             sets.setdefault(b"" if alike else known.tobytes(), []).append(number)
         return [Job(part, [self._targets[n] for n in part], learnt, self._support) for part in sets.values()]
 

@@ -15,8 +15,8 @@ from ._process import Solution
 from ._reference import Reference, Vectors, as_array, take
 from ._samples import Target
 
-# How far one target's score is expected to correct another's, in standard deviations.
-_SHARING = 0.15
+# The expected squares of the factors by which a dozen or more targets correct one, added up.
+_SHARING = 0.27
 # A smaller support holds too few of a common class to calibrate on, so as many other samples help.
 _FEW = 2048
 
@@ -131,9 +131,8 @@ class Job:
             return samples, found
         vectors, weights = take(vectors, self.samples.first_rows[others]), self.learnt.weights
         mixed = np.vstack([as_array(part[0]) for _, part in self.support.mixed(vectors, weights[None])])
-        squares = (weights @ self.support.own - 2 * mixed)[:, self.members].min(
-            1
-        ) + weights @ self.support.diagonal(vectors)
+        squares = (weights @ self.support.own - 2 * mixed)[:, self.members].min(1)
+        squares += weights @ self.support.diagonal(vectors)
         added = (mixed @ dual, np.ones((len(others), len(self.targets))), np.sqrt(squares.clip(0)))
         return np.r_[samples, others], [np.concatenate([old[0], new])[None] for old, new in zip(found, added)]
 
@@ -144,17 +143,16 @@ class Job:
         it in the scores too, which this undoes.
         """
         mixing, offsets = np.eye(scores.shape[1]), np.zeros(scores.shape[1])
-        if len(self.targets) > 1 or (self.basis is not None and not self.targets[0].real):
-            for target, own in zip(self.targets, self.outputs):
-                weights = target.standing(samples, self.averaging)
-                if not weights.any():
-                    continue
-                errors, centre = target.values[samples] - scores[:, own], np.average(scores, 0, weights)
-                weighted = (scores - centre).T * weights
-                ridge = np.average((errors**2).mean(1), weights=weights) / _SHARING**2 + 1e-12
-                change = np.linalg.solve(
-                    weighted @ (scores - centre) + ridge * np.eye(len(centre)), weighted @ errors
-                )
+        if len(self.targets) == 1 and (self.basis is None or self.targets[0].real):
+            return mixing, offsets
+        prior = _SHARING / max(len(self.targets), 12)
+        for target, own in zip(self.targets, self.outputs):
+            if (weights := target.standing(samples, self.averaging)).any():
+                errors = target.values[samples] - scores[:, own]
+                centred = scores - np.average(scores, 0, weights)
+                ridge = np.average((errors**2).mean(1), weights=weights) / prior + 1e-12
+                normal = centred.T * weights @ centred + ridge * np.eye(len(mixing))
+                change = np.linalg.solve(normal, centred.T * weights @ errors)
                 mixing[:, own] += change
                 offsets[own] = np.average(errors - scores @ change, 0, weights)
         return mixing, offsets

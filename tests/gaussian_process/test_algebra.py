@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from sk_perslay.gaussian_process._left_out import Inverse, Neighbours, leave_out
 from sk_perslay.gaussian_process._overlaps import Overlaps
 from sk_perslay.gaussian_process._posterior import Basis, Exact, OnLandmarks
 from sk_perslay.gaussian_process._reference import Reference
+from sk_perslay.gaussian_process.similarities import _distance
 
 
 def similarities(model):
@@ -213,3 +215,33 @@ def test_landmarks_draw_evenly_from_the_classes_of_all_targets():
     strata[:3, 0], strata[3:5, 1], strata[90:] = 1, 1, -1
     order = even_order(strata, np.random.default_rng(0))
     assert sorted(order) == list(range(90)) and set(order[:12]) >= set(range(5))
+
+
+def test_many_perslay_vectors_are_turned_to_their_axes_and_still_credited(monkeypatch):
+    monkeypatch.setattr(_distance, "_MANY", 50)
+    monkeypatch.setattr(_distance, "_AXES", 4)
+    rng = np.random.default_rng(0)
+    rows, weights = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 20)), rng.normal(size=60)
+    similarity = _distance.Distance.fit(rows, one_unit=True)
+    held, whole = similarity.scale(rows), replace(similarity, axes=None).scale(rows)
+    assert (
+        held.shape == (60, 4)
+        and _distance.Distance.fit(rng.normal(size=(60, 20)), one_unit=True).axes is None
+    )
+    np.testing.assert_allclose(cdist(held, held), cdist(whole, whole), atol=1e-5)
+    pair = np.exp(-np.sqrt(cdist(held[:2], held) ** 2 + 1e-4))
+    expected = replace(similarity, axes=None).credit(whole, whole[:2], pair, weights, rows[1])
+    np.testing.assert_allclose(similarity.credit(held, held[:2], pair, weights, rows[1]), expected, atol=1e-4)
+
+
+def test_related_targets_correct_each_other(monkeypatch):
+    monkeypatch.setattr(_weighing, "_BLOCK", 100)
+    rng = np.random.default_rng(4)
+    a = rng.normal(size=(500, 3))
+    X, truth = features(a=a), np.sin(2 * a).sum(1)
+    y, model = truth[:300, None] + rng.normal(0, 1.2, (300, 6)), skp.PerslayKernelRegressor(**CPU)
+    alone, together = (
+        model.fit(X[:300], y[:, 0]).predict(X[300:]),
+        model.fit(X[:300], y).predict(X[300:])[:, 0],
+    )
+    assert np.mean((together - truth[300:]) ** 2) < 0.85 * np.mean((alone - truth[300:]) ** 2)

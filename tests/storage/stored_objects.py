@@ -13,6 +13,7 @@ import sk_perslay as skp
 from sk_perslay._core.state import FORMAT_VERSION
 
 SMALL = {"n_components": 3, "width": 4, "max_epochs": 4, "lr": 0.05, "device": "cpu", "random_state": 0}
+ENDS = ("O", "/C=C/C", "/C=C\\C", "[C@H](N)O")
 GRAPH_ESTIMATORS = (skp.GraphClassifier, skp.GraphRegressor)
 
 
@@ -74,6 +75,24 @@ def build():
         models.append((model.fit(inputs["diagrams"], several), "diagrams"))
     pipeline = make_pipeline(skp.HeatKernelSignature(), skp.GraphPersistence(), plain).fit(graphs, y)
     others = [skp.GeneralizationBoundScorer(), skp.TightestBound(), skp.TrainOnAll(), graphs[0]]
+    rng = np.random.default_rng(0)
+    inputs["molecules"] = skp.Graphs.from_smiles([f"{'C' * n}{end}" for n in range(1, 5) for end in ENDS])
+    inputs["directed"] = skp.Graphs.from_adjacency(
+        rng.integers(2, size=(16, 4, 4)) * (1 - np.eye(4)), directed=True
+    )
+    inputs["clouds"] = skp.Graphs.from_points(rng.random((16, 6, 2)))
+    for name in ("molecules", "directed"):
+        models.append(
+            (skp.GraphRegressor(n_landmarks=12, random_state=0).fit(inputs[name], graphs.n_edges), name)
+        )
+    models.append(
+        (
+            skp.ChannelUnion([("alpha", skp.AlphaPersistence()), ("sizes", skp.ShapeQuantiles())]).fit(
+                inputs["clouds"]
+            ),
+            "clouds",
+        )
+    )
     return {
         "inputs": inputs,
         "models": models,
@@ -100,6 +119,8 @@ def behaviour(stored):
             model = model.estimator_
         method = next(m for m in ("predict_proba", "predict", "transform") if hasattr(model, m))
         answers += arrays_of(getattr(model, method)(X))
+        if isinstance(model, skp.GraphRegressor):
+            answers += [model.predict_interval(X), model.familiarity(X)]
         if hasattr(model, "history_"):
             answers.append(np.array(model.history_[:, "train_loss"]))
         has_bounds = isinstance(model, skp.PerslayClassifier) and not isinstance(model.classes_, list)

@@ -69,6 +69,16 @@ def test_the_files_of_every_format_open(path):
         np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-6)
 
 
+def test_a_graph_estimator_of_format_2_says_what_it_cannot_answer():
+    loaded = joblib.load(Path(__file__).with_name("format2.joblib"))
+    X, model = loaded["inputs"]["graphs"], pickle.loads(pickle.dumps(loaded["graph_estimators"][1]))
+    np.testing.assert_allclose(model.predict(X), loaded["expected"][-1], rtol=1e-4, atol=1e-6)
+    assert model.kneighbors(X, 1)[1].ravel().tolist() == model.support_.tolist() == list(range(len(X)))
+    for question in (model.familiarity, model.predict_interval):
+        with pytest.raises(ValueError, match="stored in format 2.*Fit it again"):
+            question(X)
+
+
 def test_a_newer_format_is_refused(stored, monkeypatch):
     for value in [*stored["inputs"].values(), *(model for model, _ in stored["models"])]:
         with monkeypatch.context() as patch:

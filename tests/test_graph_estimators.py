@@ -190,7 +190,7 @@ def test_a_polars_frame_gives_the_same(table):
         (lambda X: list(X["graph"]), r"covariates \[\]"),
         (lambda X: X.drop(columns="graph"), "exactly one column of graphs, and has none"),
         (lambda X: X.assign(other=X["graph"]), r"has \['graph', 'other'\]"),
-        (lambda X: X.assign(dose="high"), "'dose' of X is read as numbers.*'high'"),
+        (lambda X: X.assign(dose="high"), "'dose' of X held numbers in fit.*'high'"),
         (lambda X: X.assign(dose=np.inf), "'dose' of X is infinite in row 0"),
         (lambda X: X.assign(dose=np.datetime64("2020-01-01")), "holds a Timestamp in row 0"),
         (lambda X: X[:0], "no samples"),

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, ndtri
+from scipy.special import expit, log_softmax, ndtri
 
 from .._core.arrays import Array
 from ._left_out import LeftOut
@@ -16,6 +16,8 @@ from ._left_out import LeftOut
 _KNOTS = np.array([0.03, 0.3, 0.37, 0.63, 0.7, 0.97])
 # Far beyond the last knot, the logits move from the classes' shares by at most this much.
 _FAR_MARGIN = 2.0
+# Chance alone raises the log likelihood of a calibration by about this much.
+_BY_CHANCE = 2.5
 _QUANTILES = 2000
 # About so many weights and factors were fitted to the targets whose errors set the intervals.
 _FITTED = 12
@@ -92,8 +94,16 @@ class Probabilities:
         least = np.r_[0.1, 0.0, np.full(n_classes, -np.inf)]
         bounds = [(low, None) for low in (least - prior) / width] * len(knots)
         found = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
-        reach = max(knots[-1] - np.median(knots), 0.1 * knots[-1], 1e-6)
-        return cls(shares, knots, prior + found.reshape(len(knots), -1) * width, baseline, float(reach))
+        coefficients = prior + found.reshape(len(knots), -1) * width
+
+        # At each knot the scores are trusted as far as they beat the classes' shares there and farther out.
+        gains = (weighted * (log_softmax(_logits(terms, hats @ coefficients), axis=1) - baseline)).sum(1)
+        middle, plain = np.median(knots), np.r_[least[:2], baseline]
+        outer = left_out.distances >= np.minimum(knots, middle)[:, None]
+        evidence = outer @ gains / outer.mean(1).clip(0.5) / left_out.redundancy
+        coefficients = plain + expit(evidence - _BY_CHANCE)[:, None] * (coefficients - plain)
+        reach = max(knots[-1] - middle, 0.1 * knots[-1], 1e-6)
+        return cls(shares, knots, coefficients, baseline, float(reach))
 
     def logits(self, scores: Array, distances: Array) -> Array:
         logits = _logits(_terms(scores, self.shares), _hats(distances, self.knots) @ self.coefficients)

@@ -1,6 +1,6 @@
 """Solve for the targets that share one factorisation, and predict their training samples left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -73,7 +73,7 @@ class Job:
         posterior = Exact(gram, noise) if self.basis is None else OnLandmarks(gram, noise, self.basis)
         without_gaps = posterior.dual(self.support.tensor(self.values[members]))
         whole = posterior.inverse()
-        duals, scores, variances, outliers = [], [], [], []
+        duals, scores, variances, redundancies, outliers = [], [], [], [], []
         for target, own in zip(self.targets, self.outputs):
             inverse = Inverse(whole, target.known[members])
             dual, missed = inverse.with_gaps(without_gaps[:, own[0] : own[-1] + 1])
@@ -81,6 +81,7 @@ class Job:
             duals.append(dual)
             scores.append(target.values[members] - residuals - missed)
             variances.append(doubts)
+            redundancies.append(neighbours.redundancy(residuals[-1]))
             outliers.append(
                 gross_outliers(target, members, inverse, dual, residuals[0]) if real else np.empty(0, int)
             )
@@ -94,18 +95,11 @@ class Job:
         if self.basis is not None and not real and self.support.size < _FEW:
             samples, found = self._with_others(samples, found, vectors, dual)
         mixing, offsets = self._mixing(samples, found[0][0])
-        left_out = [
-            LeftOut.of(
-                target,
-                samples,
-                found[0] @ mixing[:, own] + offsets[own],
-                found[1][..., place],
-                found[2],
-                learnt.penalty,
-                self.averaging,
-            )
-            for place, (target, own) in enumerate(zip(self.targets, self.outputs))
-        ]
+        left_out = []
+        for place, (target, own) in enumerate(zip(self.targets, self.outputs)):
+            parts = (found[0] @ mixing[:, own] + offsets[own], found[1][..., place], found[2])
+            predictions = LeftOut.of(target, samples, *parts, learnt.penalty, self.averaging)
+            left_out.append(replace(predictions, redundancy=redundancies[place]))
         scales = np.concatenate([np.full(len(target.mean), target.scale) for target in self.targets])
         known = np.column_stack([target.known for target in self.targets])
         solution = Solution(

@@ -47,6 +47,12 @@ class Neighbours(NamedTuple):
         lengths, places = map(np.vstack, zip(*found))
         return cls(places, lengths.astype(np.float64), groups)
 
+    def redundancy(self, residuals: Array) -> float:
+        """Return how many samples say as much as one independent one, since relatives err alike."""
+        in_groups = sum((np.bincount(self.groups, column) ** 2).sum() for column in residuals.T)
+        nearby = (residuals[:, None] * residuals[self.places[:, : _NEIGHBOURS_OUT[1]]]).sum()
+        return max(float((in_groups + nearby) / max((residuals**2).sum(), 1e-300)), 1.0)
+
     def sets(self) -> Iterator[tuple[Array, Array]]:
         """Yield groups of one size, as rows of members, with the neighbours of each group."""
         order = self.groups.argsort(kind="stable")
@@ -118,6 +124,7 @@ class LeftOut:
     The first ``n_plain`` left out no neighbours. ``values`` and ``scores`` are centred, and ``variances``
     are those of their differences, up to a factor. A prediction stands for ``shares`` of its row, and
     ``row_weights`` has the weight of every training row, with copies counted for what they say.
+    ``redundancy`` is that of `Neighbours`.
     """
 
     rows: Array
@@ -128,6 +135,7 @@ class LeftOut:
     values: Array
     n_plain: int
     row_weights: Array
+    redundancy: float = 1.0
 
     @classmethod
     def of(

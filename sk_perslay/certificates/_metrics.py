@@ -99,7 +99,9 @@ class Tally:
                 [0, 1.0] if area is None else [min(size, len(truth) - size), max(0.0, 1 - area)]
                 for size, area in zip(sizes, auc)
             ]
-        constant = [_mean_loss(truth == code, np.ones_like(wrong), groups)[1] for code in range(n_classes)]
+        constant = [
+            1 - _mean_loss(truth != code, np.ones_like(wrong), groups)[1] for code in range(n_classes)
+        ]
         class_errors = [list(pair) for pair in zip(sizes, errors)]
         return cls(len(truth), _count(groups), losses, constant, class_errors, {"errors": int(wrong.sum())})
 

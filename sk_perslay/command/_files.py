@@ -12,6 +12,7 @@ from uuid import uuid4
 import skops.io
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import infer_compression
+from sklearn.utils.validation import check_is_fitted
 
 import sk_perslay
 
@@ -82,4 +83,5 @@ def load_model(path: Path) -> Any:
     model = skops.io.load(path, trusted=unknown)
     if not hasattr(model, "predict"):
         raise ValueError(f"{path} holds a {type(model).__name__}, which is no model.")
+    check_is_fitted(model)
     return model

@@ -128,8 +128,8 @@ def run(arguments: Namespace) -> None:
     say("\n".join(source.remarks))
 
     model = load_model(arguments.model)
-    if "n_jobs" in model.get_params(deep=False) and not arguments.scheduler:
-        model.set_params(n_jobs=arguments.jobs)
+    if "n_jobs" in model.get_params(deep=False):
+        model.set_params(n_jobs=1 if arguments.scheduler else arguments.jobs)
     columns = {
         name: find_column(name, source.columns, "the model's covariate") for name in covariates_of(model)
     }

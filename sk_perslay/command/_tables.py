@@ -32,7 +32,7 @@ def _delimited(path: Path) -> Records:
         if line.strip():
             break
     header = re.sub(r'"[^"]*"', "", start[-1]) if start else ""
-    delimiter = next((mark for mark in "\t;,|" if mark in header), ",")
+    delimiter = max("\t;,|", key=header.count) if re.search("[\t;|]", header) else ","
     padded = delimiter + " " in header
     reader = csv.reader(chain(start, lines), delimiter=delimiter, skipinitialspace=padded, strict=True)
     number = 1

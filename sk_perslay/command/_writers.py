@@ -33,7 +33,9 @@ def _defused(cell: Any) -> Any:
 
 
 def _write_delimited(tables: Tables, file: Any, delimiter: str = ",") -> None:
-    csv.writer(file, delimiter=delimiter).writerows(map(_defused, row) for row in _rows(tables))
+    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(
+        map(_defused, row) for row in _rows(tables)
+    )
 
 
 def _write_sheet(tables: Tables, draft: Path) -> None:

@@ -47,6 +47,7 @@ class Predictor:
     predicted_class: bool = False
     confidence_level: float | None = None
     familiarity: bool = False
+    smiles: str = " graph"
     _layout: Any = field(default=None, init=False)
 
     def offers(self, method: str) -> bool:
@@ -83,7 +84,7 @@ class Predictor:
         return named | ({"familiarity": inside.model.familiarity(inner)} if self.familiarity else {})
 
     def _answers(self, graphs: Graphs, covariates: Any) -> Any:
-        X = covariates.assign(**{" graph": graphs}) if len(self.covariates) else graphs
+        X = covariates.assign(**{self.smiles: graphs}) if len(self.covariates) else graphs
         return covariates[[]].assign(**self._columns(X))
 
     def try_on(self, item: Any = "C") -> Any:

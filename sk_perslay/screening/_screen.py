@@ -16,7 +16,7 @@ _BATCH = 8192
 _SHOWN = 5
 
 
-def _screen_partition(rows: Any, number: int, plugin: str, smiles: str, folder: Folder) -> None:
+def _screen_partition(rows: Any, number: int, plugin: str, folder: Folder) -> None:
     import pandas as pd
     from distributed import get_worker
 
@@ -24,7 +24,7 @@ def _screen_partition(rows: Any, number: int, plugin: str, smiles: str, folder: 
     folder.check_shared(worker.address)
     predictor = worker.plugins[plugin].predictor  # type: ignore[attr-defined]
     batches = (rows.iloc[start : start + _BATCH] for start in range(0, len(rows) or 1, _BATCH))
-    answers = pd.concat([predictor.predict(batch[smiles].tolist(), batch) for batch in batches])
+    answers = pd.concat([predictor.predict(batch[predictor.smiles].tolist(), batch) for batch in batches])
     folder.save(number, content_of(rows), pd.concat([rows, answers.set_axis(rows.index)], axis=1))
 
 
@@ -124,10 +124,11 @@ def screen(
         check_flag("predicted_class", predicted_class),
         None if confidence_level is None else check_real("confidence_level", confidence_level, 0, 1, "()"),
         check_flag("familiarity", familiarity),
+        smiles,
     )
     if absent := [name for name in (smiles, *predictor.covariates) if name not in library.columns]:
         raise ValueError(f"library has no column {absent}. Choose among {list(library.columns)}.")
-    job = digest([vars(predictor), smiles, list(library.columns), library.npartitions])
+    job = digest([vars(predictor), list(library.columns), library.npartitions])
     if taken := [name for name in predictor.try_on() if name in library.columns]:
         raise ValueError(f"library has the columns {taken}, which the results need. Rename them.")
 
@@ -145,7 +146,7 @@ def screen(
 
     client.register_plugin(plugin := Plugin())
     try:
-        task = dask.delayed(partial(_screen_partition, plugin=plugin.name, smiles=smiles, folder=folder))
+        task = dask.delayed(partial(_screen_partition, plugin=plugin.name, folder=folder))
         tasks = [task(rows, number) for number, rows in enumerate(partitions) if number not in done]
         _compute(client, tasks, verbose=verbose)
     finally:

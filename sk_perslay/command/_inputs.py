@@ -15,6 +15,8 @@ from ._source import Row, Source, columns_named
 from ._structures import files_in, read_sdf, read_swc, read_tu
 from ._tables import read_table
 
+_TU_TARGETS = ("_graph_labels.txt", "_graph_attributes.txt")
+
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
@@ -32,7 +34,7 @@ def _read(path: Path, smiles: str | None) -> Source:
         if neurons := {name: file for name, file in files.items() if name.lower().endswith(".swc")}:
             return read_swc(path, neurons)
         if any(name.lower().endswith("_a.txt") for name in files):
-            return read_tu(path)
+            return read_tu(path, labelled=any(name.lower().endswith(_TU_TARGETS) for name in files))
         if path.is_dir() or len(files) != 1:
             raise ValueError(
                 f"{path} holds neither SWC files nor a TU set. Name the files to read, one by one."

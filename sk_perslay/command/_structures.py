@@ -89,10 +89,10 @@ def read_swc(path: Path, files: dict[str, Any]) -> Source:
     return Source(["file", "class"], rows, [remark], targets=["class"])
 
 
-def read_tu(path: Path) -> Source:
-    """The columns are each graph's number, and its targets."""
-    graphs, y = load_tudataset(path, return_X_y=True)
-    y = np.reshape(y, (len(graphs), -1))
+def read_tu(path: Path, *, labelled: bool) -> Source:
+    """The columns are each graph's number, and its targets if the set has any."""
+    graphs, y = load_tudataset(path, return_X_y=True, target="auto" if labelled else None)
+    y = np.reshape(y, (len(graphs), -1)) if labelled else np.empty((len(graphs), 0))
     targets = ["target"] if y.shape[1] == 1 else [f"target{place + 1}" for place in range(y.shape[1])]
 
     def rows() -> Iterator[Row]:

@@ -49,6 +49,8 @@ def _roles(source: Source, arguments: Namespace) -> tuple[list[str], list[str], 
     targets = [find_column(name, source.columns, "--target") for name in arguments.target] or source.targets
     covariates = [find_column(name, source.columns, "--covariates") for name in arguments.covariates]
     groups = arguments.groups and find_column(arguments.groups, source.columns, "--groups")
+    if not targets and source.smiles is None:
+        raise ValueError("The set has no file of graph labels or attributes, so there is nothing to learn.")
     if not targets:
         targets = [name for name in source.columns if name not in (source.smiles, groups, *covariates)]
         if len(targets) != 1:
@@ -125,7 +127,9 @@ def read_training_set(source: Source, arguments: Namespace) -> TrainingSet:
             f"Only {len(kept)} of {len(rows)} rows can be used, and a fit needs {_FEWEST_ROWS}.{first}"
         )
 
-    targets = targets.iloc[kept].reset_index(drop=True).infer_objects()
+    targets = targets.iloc[kept].reset_index(drop=True)
+    if len(target_names) == 1:  # Of several, gaps would turn the class 1 into 1.0.
+        targets = targets.infer_objects()
     remarks = [_describe_target(targets[name], classifies=classifies) for name in targets]
     task, other = ("classification", "regression")[:: 1 if classifies else -1]
     could_be_other = not arguments.task and all(is_quantity(table[name]) for name in target_names)

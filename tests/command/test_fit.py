@@ -81,6 +81,14 @@ def test_several_quantities_with_groups_and_an_outlier(command, table, tmp_path)
     assert "twice_lower" in command("predict", tmp_path / "m", table).out
 
 
+def test_numbered_classes_with_gaps_stay_whole_numbers(command, molecules, tmp_path):
+    lines = [f"{row[1]},{n % 2},{('0', '1', '')[n % 3]}" for n, row in enumerate(molecules)]
+    (tmp_path / "a.csv").write_text("\n".join(["smiles,a,b", *lines]))
+    command("fit", tmp_path / "a.csv", "--target", "a", "b", "--out", tmp_path / "m")
+    found = pd.read_csv(io.StringIO(command("predict", tmp_path / "m", tmp_path / "a.csv").out), dtype=str)
+    assert "b_probability_1" in found and set(found["b_prediction"]) <= {"0", "1"}
+
+
 def test_folders_of_neurons(command, classifier, tmp_path):
     rng = np.random.default_rng(0)
     for number in range(20):
@@ -107,6 +115,8 @@ def test_a_tu_set(command, tmp_path):
     }.items():
         np.savetxt(folder / f"SET_{name}.txt", values, "%d", ", ")
     command("fit", folder, "--out", tmp_path / "m")
+    (folder / "SET_graph_labels.txt").unlink()
+    assert "nothing to learn" in command("fit", folder, "--out", tmp_path / "n", status=1).err
     found = pd.read_csv(io.StringIO(command("predict", tmp_path / "m", folder).out))
     assert found["prediction"].tolist() == skp.GraphClassifier(random_state=0).fit(X, y).predict(X).tolist()
 

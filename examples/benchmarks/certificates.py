@@ -15,6 +15,7 @@ import shared
 import sk_perslay as skp
 from sk_perslay.datasets import fetch_tudataset, scaffold_groups
 
+SETS = ["MUTAG", "IMDB-BINARY", "PROTEINS", "NCI1", "REDDIT-BINARY"]
 SEEDS = range(3)
 METRICS = {"recall": 1, "specificity": 0}
 
@@ -61,7 +62,7 @@ def rounded_up(bound: float) -> str:
 
 
 def main() -> None:
-    parser = shared.parser(__doc__, shared.SETS)
+    parser = shared.parser(__doc__, SETS)
     parser.add_argument("--data", type=Path, default=Path("data"))
     args = parser.parse_args()
 

@@ -41,12 +41,18 @@ def _refine(ends: Array, links: Array, backwards: np.uint64, colours: Array, out
 
 
 @lean_helper
+def _compressed(value: float) -> float:
+    """Near 0 it is the value, and far from 0 its logarithm, so rounding moves it little everywhere."""
+    return math.copysign(math.log(1 + abs(value)), value) if math.isfinite(value) else -math.pi
+
+
+@lean_helper
 def _add_waves(out: Array, sample: int, tag: np.uint64, value: float, weight: float) -> None:
     """Add triangle waves of the value, whose phases and frequencies follow from the tag."""
+    bits = np.int64(mix(tag))
     for place in range(_N_SUMS):
-        tag = mix(tag)
-        phase = np.float64(tag & np.uint64(0xFFFF)) / 0x10000
-        frequency = 0.5 + np.float64(tag >> np.uint64(48)) / 0x10000
+        phase = ((bits >> 16 * place) & 0xFF) / 0x100
+        frequency = 0.5 + ((bits >> 16 * place + 8) & 0xFF) / 0x100
         position = phase + frequency * value
         out[sample, place] += weight * (abs(position - np.floor(position) - 0.5) - 0.25)
     out[sample, _N_SUMS] += weight * weight
@@ -58,9 +64,8 @@ def _add_numbers(offsets: Array, tags: Array, values: Array, unit: float, out: A
     for sample in range(len(offsets) - 1):
         for row in range(offsets[sample], offsets[sample + 1]):
             for column in range(values.shape[1]):
-                value = math.asinh(values[row, column] / unit)
-                if value != 0:
-                    value = value if math.isfinite(value) else -math.pi
+                if values[row, column] != 0:
+                    value = _compressed(values[row, column] / unit)
                     _add_waves(out, sample, mix(tags[row]) + np.uint64(column), value, min(abs(value), 1.0))
 
 
@@ -69,7 +74,7 @@ def _add_points(offsets: Array, points: Array, unit: float, out: Array) -> None:
     """A point fades out towards the diagonal, where rounding makes points come and go."""
     for sample in range(len(offsets) - 1):
         for row in range(offsets[sample], offsets[sample + 1]):
-            birth, death = math.asinh(points[row, 0] / unit), math.asinh(points[row, 1] / unit)
+            birth, death = _compressed(points[row, 0] / unit), _compressed(points[row, 1] / unit)
             weight = min(4 * abs(death - birth), 1.0)
             _add_waves(out, sample, np.uint64(1), birth, weight)
             _add_waves(out, sample, np.uint64(2), death, weight)

@@ -1,6 +1,7 @@
 """Remember which samples a fit saw, in 32 bytes each, so that a certificate can recognise them."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,10 @@ def _id_texts(samples: Any) -> Array | None:
     return None if ids is None else np.array([str(value).removesuffix(".0") for value in ids.tolist()], str)
 
 
+def _folded(hashes: Array, column: Array) -> Array:
+    return hashes * np.uint64(0x9E3779B97F4A7C15) + column.astype(np.uint64)
+
+
 def seen_in(X: Any, before: Seen | None = None) -> Seen:
     """Return a record of the samples in ``X``, which tells neither their order nor how often each came.
 
@@ -74,8 +79,7 @@ def seen_in(X: Any, before: Seen | None = None) -> Seen:
     keys = vars(keys_of(samples, before.get("units")))
     if "hashes" in before:
         keys |= {name: np.concatenate([before[name], keys[name]]) for name in _KEYS}
-    table = np.column_stack([keys["hashes"].view(np.int64), keys["sums"]])
-    kept = np.unique(table, axis=0, return_index=True)[1]
+    kept = np.unique(reduce(_folded, keys["sums"].T, keys["hashes"]), return_index=True)[1]
     seen |= keys | {name: keys[name][kept] for name in _KEYS}
     ids = _id_texts(samples)
     seen["ids"] = np.union1d(before.get("ids", np.empty(0, str)), np.empty(0, str) if ids is None else ids)

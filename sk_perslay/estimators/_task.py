@@ -289,7 +289,7 @@ class Regression(_Task):
         table = np.full((len(columns[0][0]), len(columns)), np.nan)
         for column, (known, values) in zip(table.T, columns):
             if values.dtype.kind in "OUS":
-                values = np.array(list(map(_as_number, values.tolist(), np.flatnonzero(known))))
+                values = np.array(list(map(_as_number, values.tolist(), np.flatnonzero(known).tolist())))
             column[known] = values
         return check_array(table, ensure_all_finite="allow-nan", input_name="y")
 

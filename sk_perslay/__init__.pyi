@@ -22,6 +22,7 @@ from .estimators import PerslayKernelClassifier as PerslayKernelClassifier
 from .estimators import PerslayKernelRegressor as PerslayKernelRegressor
 from .estimators import PerslayRegressor as PerslayRegressor
 from .estimators import PerslayVectorizer as PerslayVectorizer
+from .features import CisTransCounts as CisTransCounts
 from .features import Handedness as Handedness
 from .features import HeatKernelQuantiles as HeatKernelQuantiles
 from .features import LabelDistances as LabelDistances

@@ -16,7 +16,8 @@ import sk_perslay as skp
 
 def morgan_counts(smiles):
     generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048, includeChirality=True)
-    return np.array([generator.GetCountFingerprintAsNumPy(Chem.MolFromSmiles(text)) for text in smiles])
+    with rdBase.BlockLogs():
+        return np.array([generator.GetCountFingerprintAsNumPy(Chem.MolFromSmiles(text)) for text in smiles])
 
 
 def forest_on_morgan_counts():

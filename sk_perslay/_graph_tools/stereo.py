@@ -17,8 +17,6 @@ from .colours import refine_nodes
 _ROUNDS, _MOST_ROUNDS = 4, 32
 # How many bonds apart two centres are related, and two that have no handedness alone, as across a ring.
 _NEAR, _FAR = 3, 9
-# How far into a double bond's substituents the atoms are counted.
-_PAST_BOND = 6
 _LAST = np.uint64(2**64 - 1)
 
 # The atoms that are credited, and a hash for each.
@@ -90,14 +88,17 @@ class Stereo:
             tied &= signs == 0
         return found, tied
 
-    def _bond_codes(self) -> Iterator[Codes]:
+    def _bond_codes(self) -> tuple[list[Codes], Array, Array]:
+        """Return the codes of double bonds, the steps from them to their substituents, and each one's side.
+
+        That is 1 on the side of the other end's foremost substituent, and -1 opposite it.
+        """
         bonds = np.flatnonzero(self.cis_trans)
         atoms, partners = self.ends[bonds].ravel(), self.ends[bonds, ::-1].ravel()
         steps = self.steps_from(atoms)
         back = (steps >= 0) & (self.targets[steps] == partners[:, None])
         steps = np.take_along_axis(steps, np.argsort(back, axis=1, kind="stable")[:, :2], 1)
-        # Whether each substituent lies on the side of the other end's foremost one.
-        sides = np.zeros((len(atoms), 2), np.int64)
+        found, sides = [], np.zeros((len(atoms), 2), np.int64)
         for radius in range(_MOST_ROUNDS):
             tied = sides[:, 0] == 0
             if radius >= _ROUNDS and not tied.any():
@@ -106,15 +107,21 @@ class Stereo:
             signs = (self.cis_trans[bonds] * orders.prod(1)).repeat(2)
             kept = (signs != 0) & (tied | (radius < _ROUNDS))
             own, other = (self.colours(radius + 1)[ends[kept]] for ends in (atoms, partners))
-            yield atoms[kept], _signed(mix(own) + other, signs[kept])
+            found.append((atoms[kept], _signed(mix(own) + other, signs[kept])))
             sides[tied] = np.outer(signs * orders.ravel(), [-1, 1])[tied]
         present = (steps >= 0) & (sides != 0)
-        kinds = (mix(self.colours(0)[atoms]) + self.colours(0)[partners])[np.nonzero(present)[0]]
-        # What a configuration does depends on the substituents, so each atom in them is counted with it.
-        steps, kinds = steps[present], _signed(kinds, sides[present])
-        for length, begun, last in self._walks(steps, np.full(len(steps), _PAST_BOND)):
-            reached = self.colours(0)[self.targets[last]]
-            yield self.sources[steps[begun]], mix(mix(kinds[begun] + length) + reached)
+        return found, steps[present], sides[present]
+
+    def substituents(self, reach: int) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield, of each atom that hangs on a double bond, the bond's end, a hash, and its side."""
+        _, steps, sides = self._bond_codes()
+        atoms, kinds = self.sources[steps], self.colours(0)
+        for length, begun, last in self._walks(steps, np.full(len(steps), reach)):
+            yield (
+                atoms[begun],
+                mix(mix(kinds[atoms[begun]] + length) + kinds[self.targets[last]]),
+                sides[begun],
+            )
 
     def _walks(self, steps: Array, reach: Array) -> Iterator[tuple[np.uint64, Array, Array]]:
         """Yield each length, with the first (among ``steps``) and last step of each walk that never turns."""
@@ -161,7 +168,7 @@ class Stereo:
     def codes(self) -> Codes:
         """Hash each centre, double bond and pair of centres with its surroundings and its sense."""
         single, tied = self._centre_codes()
-        atoms, codes = zip(*single, *self._bond_codes(), *self._pair_codes(tied))
+        atoms, codes = zip(*single, *self._bond_codes()[0], *self._pair_codes(tied))
         return np.concatenate(atoms), np.concatenate(codes)
 
     def shells(self, values: Array, depth: int) -> Iterator[Array]:

@@ -7,11 +7,12 @@ from ._layers import LayerCounts
 from ._pooled import PooledAttributes
 from ._shape_quantiles import ShapeQuantiles
 from ._spectral import HeatKernelQuantiles, LaplacianSpectrum, WeightSpectrum
-from ._stereo import Handedness, StereoCounts
+from ._stereo import CisTransCounts, Handedness, StereoCounts
 from ._surroundings import SurroundingSums
 from ._weisfeiler_leman import WeisfeilerLemanCounts
 
 __all__ = [
+    "CisTransCounts",
     "Handedness",
     "HeatKernelQuantiles",
     "LabelDistances",

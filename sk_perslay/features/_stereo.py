@@ -22,6 +22,7 @@ _CONTENTS = ("ring", "aromatic", "donor", "oxygen", "nitrogen")
 _TRAITS = (*_FIRST_ATOM, *(f"atoms_at_{depth}" for depth in _SHELLS), *_CONTENTS)
 _TRIPLES = np.array(list(combinations(range(len(_TRAITS)), 3))).T
 _DEPTH, _DECAY = 9, 0.7
+_REACH, _WIDTH = 10, 128
 
 
 class _StereoStep(CountStep):
@@ -78,7 +79,6 @@ class StereoCounts(_StereoStep):
     within 0 to 3 bonds of them, or as far as it takes to tell them apart. So the order of the atoms plays
     no part, and a far substituent does not flip the sense as it can flip R and S. Pairs of centres are
     counted by whether they turn alike, which tells cis from trans across a ring, and syn from anti.
-    The atoms within 6 bonds of a double bond are counted with its configuration.
 
     Parameters
     ----------
@@ -175,3 +175,40 @@ class Handedness(_StereoStep):
     def name_runs(self) -> Runs:
         """Return the columns' names, with (stem, count) for a run of numbered ones."""
         return tuple("*".join(_TRAITS[trait] for trait in triple) for triple in _TRIPLES.T)
+
+
+@public
+class CisTransCounts(_StereoStep):
+    """Count the atoms that hang on a molecule's double bonds by the side that they are on.
+
+    What E and Z do to a property depends on the substituents, and adds up over them. Each atom within
+    10 bonds adds 1 if it is cis and -1 if it is trans, to one of 128 columns: the hash of its labels, its
+    distance, and the labels of the bond's end.
+
+    Parameters
+    ----------
+    sparse_output : bool
+        Return a ``csr_array``.
+
+    Examples
+    --------
+    >>> CisTransCounts().fit_transform(["F/C=C/CO", "FC=CCO"]).sum(1).tolist()
+    [-3.0, 0.0]
+    """
+
+    def similarity(self) -> str | None:
+        """A kernel head is linear in the counts."""
+        return "inner"
+
+    def describe(self) -> str:
+        """Name the output in plain words."""
+        return "what lies cis and trans at double bonds"
+
+    def _on_atoms(self, stereo: Stereo) -> Entries:
+        nothing = (np.empty(0, np.int64), np.empty(0, np.uint64), np.empty(0, np.int64))
+        atoms, codes, sides = map(np.concatenate, zip(nothing, *stereo.substituents(_REACH)))
+        return atoms, (codes % np.uint64(_WIDTH)).astype(np.int64), sides * 1.0
+
+    def name_runs(self) -> Runs:
+        """Return the columns' names, with (stem, count) for a run of numbered ones."""
+        return (("cis_trans", _WIDTH),)

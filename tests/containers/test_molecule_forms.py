@@ -64,7 +64,7 @@ def described(X, **options):
     """Return all that the steps read of each molecule, in a form that no order of the atoms changes."""
     graphs = skp.Graphs.from_rdkit(X, **options)
     counts = skp.WeisfeilerLemanCounts(3, n_features=None).fit_transform(graphs)
-    steps = (skp.PooledAttributes(), skp.StereoCounts(), skp.Handedness())
+    steps = (skp.PooledAttributes(), skp.StereoCounts(), skp.Handedness(), skp.CisTransCounts())
     return np.hstack([counts, *(step.fit_transform(graphs) for step in steps)])
 
 
@@ -151,6 +151,8 @@ def test_stereoisomers_differ_whatever_the_order_of_their_atoms(skeleton, hydrog
     )
     assert len(texts) > 2 and len(np.unique(counts[0], axis=0)) == len(texts)
     np.testing.assert_array_equal(counts, counts[[0] * 7])
+    sides = skp.CisTransCounts().fit_transform(graphs).reshape(7, len(texts), -1)
+    np.testing.assert_array_equal(sides, sides[[0] * 7])
     np.testing.assert_allclose(volumes, volumes[[0] * 7], atol=1e-9)
 
 

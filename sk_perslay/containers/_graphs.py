@@ -194,7 +194,7 @@ class Graphs(Ragged):
         ]
 
     def offsets_of(self, field: Field) -> Array:
-        """Return where each graph's rows of a field start, and where the last graph's end."""
+        """Return where each graph's rows of ``field`` start, and where the last graph's end."""
         return np.arange(len(self) + 1) if field.level == "graph" else getattr(self, OFFSETS[field.level])
 
     def _validate(self) -> None:

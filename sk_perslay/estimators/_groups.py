@@ -96,9 +96,9 @@ class Groups:
         columns = dict(of_diagrams)
         for name, spans in _spans(diagrams._feature_runs, "features", inputs[0].shape[1]).items():
             columns[f"{name} (features)" if name in of_diagrams else name] = spans
-        for name, kind in kinds.items():
+        for name, chosen in kinds.items():
             check_option("group in similarities", name, columns)
-            check_option(f"similarities[{name!r}]", kind, SIMILARITIES)
+            check_option(f"similarities[{name!r}]", chosen, SIMILARITIES)
         vectors, selected = {}, []
 
         def add(name: str, kind: str, matrix: Matrix) -> None:
@@ -121,9 +121,8 @@ class Groups:
             columns[name] = [(place, place + 1) for place in selected]
             add(name, "linear", _part(inputs, columns[name]))
         kept = [name for name, similarity in new.similarities.items() if similarity.varies] or list(columns)
-        new.columns, new.similarities = (
-            {name: of[name] for name in kept} for of in (columns, new.similarities)
-        )
+        new.columns = {name: columns[name] for name in kept}
+        new.similarities = {name: new.similarities[name] for name in kept}
         return new, [vectors[name] for name in kept]
 
     def matched(self, diagrams: Diagrams) -> Diagrams:

@@ -115,9 +115,8 @@ class FittedHead:
         process.move(resolve_device(device, fall_back=True))
         kind = Probabilities if isinstance(task, Classification) else Deviations
         calibrations = [kind(**calibration) for calibration in state["calibrations"]]
-        return cls(
-            **state | {"task": task, "groups": groups, "process": process, "calibrations": calibrations}
-        )
+        settings = {name: state[name] for name in ("support", "essential", "n_threads", "fall_back")}
+        return cls(task, groups, process, calibrations, **settings)
 
 
 def state_from_format_2(old: dict[str, Any]) -> dict[str, Any]:

@@ -44,14 +44,17 @@ class KernelEstimator(ProcessEstimator):
         raise NotImplementedError
 
     def _samples(self, X: Any) -> Diagrams:
-        diagrams = as_diagrams(X, getattr(self, "_head_", self).essential)
+        diagrams = as_diagrams(X, self._head_.essential if hasattr(self, "_head_") else self.essential)
         if not len(diagrams):
             raise ValueError("X has no samples. Pass at least one diagram.")
         return diagrams
 
     def _parts(self, X: Any) -> Parts:
+        if isinstance(X, Parts):
+            return X
         diagrams = self._samples(X)
-        return Parts(diagrams.__getitem__, diagrams.n_points.sum(1) / _RUN_POINTS + 1 / _RUN_SAMPLES)
+        costs = diagrams.n_points.sum(1) / _RUN_POINTS + 1 / _RUN_SAMPLES
+        return Parts(diagrams.__getitem__, diagrams.__getitem__, costs)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit a new model. If this fails or is interrupted, the estimator is left unfitted.
@@ -70,10 +73,10 @@ class KernelEstimator(ProcessEstimator):
         """
         self._forget()
         parts = self._parts(X)
-        training = self.read_training_set(len(parts.costs), y, sample_weight, groups)
-        return self.fit_in_parts(training, parts.make(training.first), parts)
+        training = self._training_set(len(parts.costs), y, sample_weight, groups)
+        return self._fit(training, parts)
 
-    def read_training_set(self, n_samples: int, y: Any, sample_weight: Any, groups: Any) -> TrainingSet:
+    def _training_set(self, n_samples: int, y: Any, sample_weight: Any, groups: Any) -> TrainingSet:
         """Check the arguments and the targets. The result says which samples to make, and when."""
         for name in ("n_components", "n_landmarks", "n_threads"):
             check_int(name, getattr(self, name))
@@ -83,8 +86,8 @@ class KernelEstimator(ProcessEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31))
         return TrainingSet.read(*self._read_targets(y), n_samples, sample_weight, groups, seed)
 
-    def fit_in_parts(self, training: TrainingSet, first: Diagrams, parts: Parts) -> Self:
-        """Fit on the samples of ``training.first``, and on ``training.rest`` among the ``parts``."""
+    def _fit(self, training: TrainingSet, parts: Parts) -> Self:
+        first = parts.make_first(training.first)
         vectorizer = PerslayVectorizer(n_components=self.n_components, random_state=training.seed)
         groups, vectors = Groups.fit(first, vectorizer, self.similarities or {}, *training.for_selection())
         if not any(similarity.varies for similarity in groups.similarities.values()):
@@ -127,7 +130,9 @@ class KernelEstimator(ProcessEstimator):
             "loo_error_": np.array([found.left_out.error for found in findings]),
             "group_errors_": np.array([found.group_errors for found in findings]),
         }
-        vars(self).update({name: values[0] if task.flat else values for name, values in of_targets.items()})
+        self.__dict__.update(
+            {name: values[0] if task.flat else values for name, values in of_targets.items()}
+        )
         if isinstance(task, Classification):
             self.classes_ = task.public_classes
         else:

@@ -94,7 +94,7 @@ class TrainingSet:
                     f"{'y' if self.task.flat else f'Column {name!r} of y'} has {len(pairs)} gross "
                     f"outlier(s), which the fit leaves out: {listed}{', ...' * (len(pairs) > _NAMED)}. Rows "
                     "count from 0. Correct such a value, or drop its row if it stands for a missing one.",
-                    stacklevel=4,
+                    stacklevel=2,
                 )
         return result, [np.sort(self.rows[dropped]) for dropped in (weights != self.weights).T]
 

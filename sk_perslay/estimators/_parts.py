@@ -17,8 +17,13 @@ _LEAST_RUN = 1 / 32
 
 @dataclass(frozen=True)
 class Parts:
-    """``make`` gives the samples of some rows. ``costs`` has the share of a run that each sample fills."""
+    """A kernel estimator takes this as X. ``make`` gives the samples of some rows.
 
+    A fit calls ``make_first`` once before, on a fair draw of the rows, from which the steps that make
+    them may learn. ``costs`` has the share of a run that each sample fills.
+    """
+
+    make_first: Callable[[Array], Diagrams]
     make: Callable[[Array], Diagrams]
     costs: Array
     verbose: bool = False

@@ -55,8 +55,8 @@ class ProcessEstimator(Remembering, BaseEstimator):
 
         Parameters
         ----------
-        X : samples, as in `fit`
         n_neighbors : int
+            How many to find for each sample.
 
         Returns
         -------
@@ -95,7 +95,6 @@ class IntervalMethods(RegressorMethods):
 
         Parameters
         ----------
-        X : samples, as in `fit`
         return_std : bool
             Also return the standard deviation of a new measurement around each prediction.
         """
@@ -111,7 +110,6 @@ class IntervalMethods(RegressorMethods):
 
         Parameters
         ----------
-        X : samples, as in `fit`
         confidence_level : float
             The share of the measurements that the intervals should hold.
 

@@ -73,10 +73,10 @@ class Block:
         inverse.addr_(sums, sums / -sums.sum())
         dual, freedom = inverse @ y, max(len(y) - 1, 1)
         amplitude = max(float((dual * y).mean(1).sum()) / freedom, 1e-300)
-        found = (dual.T @ self.matrices * dual.T).sum(2).mean(1)
-        expected = self.matrices.flatten(1) @ inverse.flatten()
-        found = np.append(as_array(found), float(shape @ dual.square().mean(1)))
-        expected = np.append(as_array(expected), float(shape @ inverse.diagonal()))
+        found = as_array((dual.T @ self.matrices * dual.T).sum(2).mean(1))
+        found = np.append(found, float(shape @ dual.square().mean(1)))
+        expected = as_array(self.matrices.flatten(1) @ inverse.flatten())
+        expected = np.append(expected, float(shape @ inverse.diagonal()))
         likelihood = -float(volume + sums.sum().log() / 2) / freedom - np.log(amplitude) / 2
         return found / amplitude, expected, amplitude, likelihood
 

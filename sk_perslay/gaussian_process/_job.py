@@ -66,9 +66,10 @@ class Job:
     ) -> tuple[Solution, list[LeftOut], list[Array]]:
         """Use up ``gram``. Return the solution, and each target's left-out predictions and outliers."""
         members, learnt, real = self.members, self.learnt, self.targets[0].real
-        groups = None if self.samples.groups is None else self.samples.groups[members]
-        alone = groups is None or not np.ptp(groups)  # A single group cannot be left out.
-        neighbours = Neighbours.of(gram, np.arange(len(members)) if alone else groups)
+        groups = np.arange(len(members))
+        if self.samples.groups is not None and np.ptp(self.samples.groups[members]):
+            groups = self.samples.groups[members]  # A single group could not be left out.
+        neighbours = Neighbours.of(gram, groups)
         noise = self.support.tensor(self.noise[members])
         posterior = Exact(gram, noise) if self.basis is None else OnLandmarks(gram, noise, self.basis)
         without_gaps = posterior.dual(self.support.tensor(self.values[members]))
@@ -85,15 +86,15 @@ class Job:
             outliers.append(
                 gross_outliers(target, members, inverse, dual, residuals[0]) if real else np.empty(0, int)
             )
-        dual = np.zeros((self.support.size, self.values.shape[1]))
-        dual[members] = as_array(posterior.coefficients(torch.hstack(duals)))
+        coefficients = np.zeros((self.support.size, self.values.shape[1]))
+        coefficients[members] = as_array(posterior.coefficients(torch.hstack(duals)))
 
         # The other samples say more of the basis than of a new sample, so it is not rated.
         rated = members >= min(self.samples.n_basis, members[-1])
         samples, found = members[rated], [np.dstack(scores), np.dstack(variances), distances]
         found = [part[:, rated] for part in found]
         if self.basis is not None and not real and self.support.size < _FEW:
-            samples, found = self._with_others(samples, found, vectors, dual)
+            samples, found = self._with_others(samples, found, vectors, coefficients)
         mixing, offsets = self._mixing(samples, found[0][0])
         left_out = []
         for place, (target, own) in enumerate(zip(self.targets, self.outputs)):
@@ -107,7 +108,7 @@ class Job:
             outputs=outputs,
             weights=learnt.weights,
             penalty=learnt.penalty,
-            dual=dual @ mixing * scales,
+            dual=coefficients @ mixing * scales,
             offsets=offsets * scales,
             noise=np.where(known, self.noise[:, None], np.inf)[: self.support.size],
             nearest=np.sort(neighbours.distances[:, 0]),

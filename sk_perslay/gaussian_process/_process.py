@@ -146,9 +146,8 @@ class Process:
         noise = reference.tensor(own)
         if solution.shrinkage is None:
             total = (solution.weights @ reference.own).sum() / own.min()
-            return Exact(
-                *reference.grams(solution.weights[None], precision_for(len(own), total, self.device)), noise
-            )
+            (gram,) = reference.grams(solution.weights[None], precision_for(len(own), total, self.device))
+            return Exact(gram, noise)
         shrinkage = torch.tensor(solution.shrinkage, device=self.device)
         (gram,), size = reference.grams(solution.weights[None], shrinkage.dtype), len(shrinkage)
         return OnLandmarks(gram, noise, Basis(gram[:size, :size], noise[:size], shrinkage))
@@ -185,7 +184,9 @@ class Process:
         rule with secants in place of derivatives, and so exact.
         """
         similarities = as_array(self.reference.compare(self.as_vectors(ends)))
-        weights = sum(np.outer(part.weights, part.dual @ slopes[part.outputs]) for part in self.solutions)
+        weights = np.sum(
+            [np.outer(part.weights, part.dual @ slopes[part.outputs]) for part in self.solutions], 0
+        )
         through_square = weights[-1] * np.sqrt(similarities[-1]).sum(0)
         weights = weights[:-1] + np.outer(self.reference.interacting, through_square)
         parts = zip(self.similarities, self.vectors, ends, similarities, weights, rows)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.spatial import KDTree
 
 from .._core.arrays import Array
@@ -39,7 +38,7 @@ def first_copies(vectors: Vectors, groups: Array | None) -> Array:
     rng, points = np.random.default_rng(0), np.zeros((vectors[0].shape[0], _PROJECTIONS))
     for part in vectors:
         directions = rng.normal(size=(part.shape[1], _PROJECTIONS))
-        if sp.issparse(part):  # Counts keep their own unit.
+        if not isinstance(part, np.ndarray):  # Counts keep their own unit.
             directions /= np.median(part.data) if part.nnz and part.data.all() else 1
         for start in range(0, len(points), 4096):
             points[start : start + 4096] += part[start : start + 4096] @ directions

@@ -55,13 +55,16 @@ class GraphEstimator(ProcessEstimator):
         return self._read(X).graphs
 
     def _through(self, inputs: CovariateUnion, table: Table) -> Parts:
+        def make_first(rows: Array) -> Diagrams:
+            return cast(Diagrams, inputs.fit_transform(table[rows]))
+
         def make(rows: Array) -> Diagrams:
             single = copy(inputs)
             single.n_jobs = None  # The threads take whole runs.
             return cast(Diagrams, single.transform(table[rows]))
 
         sizes = np.maximum(table.graphs.n_nodes + table.graphs.n_edges, _LEAST_SIZE)
-        return Parts(make, sizes / _CHUNK_SIZE, bool(self.verbose))
+        return Parts(make_first, make, sizes / _CHUNK_SIZE, bool(self.verbose))
 
     def _parts(self, X: Any) -> Parts:
         return self._through(self.pipeline_[0], self._read(X))
@@ -89,17 +92,15 @@ class GraphEstimator(ProcessEstimator):
         self._forget()
         table, (name, kind), settings = self._read(X), self._last_step, self.get_params()
         head = kind(n_threads=effective_n_jobs(settings.pop("n_jobs")), **settings)
-        training = head.read_training_set(len(table), y, sample_weight, groups)
         inputs = CovariateUnion(
             groups_for(table.graphs, self.n_jobs), n_jobs=self.n_jobs, verbose=bool(self.verbose)
         )
-        parts = self._through(inputs, table)
-        head.fit_in_parts(training, cast(Diagrams, inputs.fit_transform(table[training.first])), parts)
+        head.fit(self._through(inputs, table), y, sample_weight, groups)
         self.pipeline_, self._seen_ = Pipeline([("inputs", inputs), (name, head)]), seen_in(table.graphs)
         if hasattr(X, "columns"):
             self.feature_names_in_ = np.array(list(map(str, X.columns)), dtype=object)
             self.n_features_in_ = len(self.feature_names_in_)
-        vars(self).update(_shown(head))
+        self.__dict__.update(_shown(head))
         return self
 
     def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
+from scipy.stats import sem
 from shared import parser, print_table, run_all
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
@@ -158,14 +159,20 @@ def main() -> None:
     options.add_argument("data", type=Path)
     options.add_argument("--sets", nargs="+", default=SETS, choices=SETS)
     options.add_argument("--seed", type=int, default=0)
+    options.add_argument(
+        "--folds", type=int, default=4, choices=range(1, 5), help="how many of the four to run"
+    )
     args = options.parse_args()
-    calls = [(args.data / "shapes", name, args.seed, fold) for name in args.sets for fold in range(4)]
+    calls = [
+        (args.data / "shapes", name, args.seed, fold) for name in args.sets for fold in range(args.folds)
+    ]
     results = run_all(run, calls, args)
 
     def cell(name: str, row: str) -> str:
         values = [found[row] for call, found in results.items() if call[1] == name]
         digits = 2 if name.startswith("QM7") and row in ROWS else 1
-        return f"{np.mean(values):.{digits}f} ± {np.std(values, ddof=1) / 2:.{digits}f}"
+        error = f" ± {sem(values):.{digits}f}" if len(values) > 1 else ""
+        return f"{np.mean(values):.{digits}f}{error}"
 
     rows = {row: row for row in ROWS} | {"CPU seconds of one fit": "seconds"}
     print("Accuracy in percent; on QM7, the mean absolute error in kcal/mol.\n")

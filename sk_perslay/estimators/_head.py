@@ -61,7 +61,7 @@ class FittedHead:
             vectors = self.groups.transform(part)
             return self.ask(lambda: answer(vectors))
 
-        self.ask(lambda: self.process.prepare(variances=variances), self.n_threads)
+        self.ask(lambda: self.process.prepare(variances=variances), self.n_threads if variances else 1)
         return list(map(np.concatenate, zip(*parts.map(of_part, self.n_threads))))
 
     def _check_measured(self, what: str) -> None:

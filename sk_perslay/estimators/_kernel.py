@@ -25,6 +25,7 @@ from ._vectorizer import PerslayVectorizer
 
 _RUN_POINTS = 2**21
 _RUN_SAMPLES = 2048
+_THREAD_SAMPLES = 2048
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -115,7 +116,9 @@ class KernelEstimator(ProcessEstimator):
                 seed=training.seed,
                 verbose=bool(self.verbose),
             )
-            return on_device(plan.run, resolve_device(self.device), self.n_threads, fall_back=fall_back)
+            # Small products gain little from threads, which on a busy machine wait long for each other.
+            n_threads = self.n_threads if len(weights) > _THREAD_SAMPLES else 1
+            return on_device(plan.run, resolve_device(self.device), n_threads, fall_back=fall_back)
 
         (process, support, findings), outliers = training.without_outliers(fit)
         calibrations = training.calibrations(process, findings, getattr(self, "class_weight", None))

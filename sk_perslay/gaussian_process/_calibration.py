@@ -26,11 +26,11 @@ _FITTED = 12
 def _knots(distances: Array) -> Array:
     """Bracket each third of the distances, since each number of neighbours left out may lie apart.
 
-    Copies of training samples get a knot of their own.
+    Copies of training samples get a knot of their own. Knots keep farther apart than rounding reaches.
     """
     apart = distances[(distances > 0) & np.isfinite(distances)]
     knots = np.quantile(apart, _KNOTS) if len(apart) else np.ones(1)
-    return np.unique(np.r_[knots, np.zeros(int((distances == 0).any()))])
+    return np.unique(np.r_[knots.round(2), np.zeros(int((distances == 0).any()))])
 
 
 def _hats(distances: Array, knots: Array) -> Array:
@@ -102,7 +102,7 @@ class Probabilities:
         outer = left_out.distances >= np.minimum(knots, middle)[:, None]
         evidence = outer @ gains / outer.mean(1).clip(0.5) / left_out.redundancy
         coefficients = plain + expit(evidence - _BY_CHANCE)[:, None] * (coefficients - plain)
-        reach = max(knots[-1] - middle, 0.1 * knots[-1], 1e-6)
+        reach = max(knots[-1] - middle, 0.1 * knots[-1], 0.01)
         return cls(shares, knots, coefficients, baseline, float(reach))
 
     def logits(self, scores: Array, distances: Array) -> Array:

@@ -89,7 +89,7 @@ def test_a_model_answers_alike_in_any_pose_and_single_precision(n_axes):
     model = skp.GraphClassifier(random_state=0).fit(posed(clouds), y)
     assert {"shape", "spacing", "alpha", "root_diagrams", "surroundings"} <= set(model.group_names_)
     expected = model.predict_proba(posed(clouds))
-    assert_allclose(model.predict_proba(posed(clouds, 1)), expected, atol=1e-3)
+    assert_allclose(model.predict_proba(posed(clouds, 1)), expected, atol=1e-4)
     assert_allclose(model.predict_proba(posed(clouds, 2, dtype=np.float32)), expected, atol=2e-3)
     other = clone(model).fit(posed(clouds, 3, unit=1000), y)
     assert_allclose(other.predict_proba(posed(clouds, 4, unit=1000)), expected, atol=2e-3)

@@ -36,7 +36,7 @@ class Neighbours(NamedTuple):
     @classmethod
     def of(cls, gram: Tensor, groups: Array) -> Self:
         # In a small set, leaving out many would leave too little.
-        count = min(_NEIGHBOURS_OUT[-1], (len(gram) - np.bincount(groups).max()) // 8) + 1
+        count = min(_NEIGHBOURS_OUT[-1], (len(gram) - int(np.bincount(groups).max())) // 8) + 1
         own, labels, found = gram.diagonal(), torch.tensor(groups, device=gram.device), []
         for start in range(0, len(gram), _CHUNK_ROWS):
             rows = slice(start, start + _CHUNK_ROWS)

@@ -52,7 +52,7 @@ def _is_gross(found: Array, others: Array, residuals: Array) -> bool:
 def gross_outliers(target: Target, samples: Array, inverse: Inverse, dual: Tensor, residuals: Array) -> Array:
     """Return the rows whose errors a gap sets apart, which the tail of the other errors cannot explain."""
     known, residuals = target.known[samples], residuals[:, 0] * target.scale
-    most, tail = int(np.ceil(_MOST_SHARE * known.sum())), max(known.sum() // 10, 8)
+    most, tail = int(np.ceil(_MOST_SHARE * known.sum())), max(int(known.sum()) // 10, 8)
     if known.sum() <= most + tail + 1:
         return np.empty(0, int)
     order, sizes = _by_surprise(inverse, as_array(dual)[:, 0], most)

@@ -25,6 +25,7 @@ _LOST = 0.5
 _FIRST_PENALTY = 0.3
 _PENALTIES = (0.02, 0.2, 2.0)
 _LEAST_PENALTY = 1e-10
+_LEAST_FOR_CLASSES = 1e-3
 _LEAST_WEIGHT = 1e-12
 
 
@@ -106,10 +107,11 @@ def _likeliest(blocks: Sequence[Block]) -> Hyperparameters:
     """Raise the likelihood of the blocks, taken as independent.
 
     A round multiplies each amount by the ratio of the two terms of its derivative. Starting from
-    equal weights and stopping early keeps a small or noisy sample from going far. A target
-    without noise goes on gaining, and so goes on.
+    equal weights and stopping early keeps a small or noisy sample from going far. A real target
+    without noise goes on gaining, and so goes on. Classes do not: to meet their codes exactly is to
+    fit a coincidence.
     """
-    n_kinds = len(blocks[0].matrices)
+    n_kinds, real = len(blocks[0].matrices), blocks[0].target.real
     amounts = np.r_[np.full(n_kinds, 1 / n_kinds), _FIRST_PENALTY]
     amplitude, before, telling = 1.0, None, None
     for done in range(1, _MOST_ROUNDS + 1):
@@ -128,8 +130,8 @@ def _likeliest(blocks: Sequence[Block]) -> Hyperparameters:
         if not (total := updated[:-1].sum()) > _LEAST_WEIGHT * updated[-1]:
             break
         amounts, amplitude = (updated / total).clip(_LEAST_WEIGHT), amplitude * total
-        amounts[-1] = max(amounts[-1], _LEAST_PENALTY)
-        if done >= _ROUNDS and gain < _WORTHWHILE:
+        amounts[-1] = max(amounts[-1], _LEAST_PENALTY if real else _LEAST_FOR_CLASSES)
+        if done >= _ROUNDS and (gain < _WORTHWHILE or not real):
             break
     return Hyperparameters(amounts[:-1], amounts[-1], amplitude, likelihoods)
 

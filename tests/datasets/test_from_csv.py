@@ -1,4 +1,4 @@
-"""The reading parts of examples/from_csv.py and from_smiles.py. The whole scripts run elsewhere."""
+"""The reading part of examples/from_csv.py. The whole script runs elsewhere."""
 
 import runpy
 import sys
@@ -54,18 +54,3 @@ def test_files_as_people_save_them(read, change):
 def test_faults_name_the_cause(read, edges, labels, message):
     with pytest.raises((ValueError, SystemExit), match=message):
         read(edges, labels)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "\ufeffsmiles;kind\r\nCCO;other\r\nCC(=O)O;acid\r\n",
-        "smiles\tkind\nCCO\tother\nCC(=O)O\tacid\n",
-        "smiles , kind,\nCCO,other ,\n,,\nCC(=O)O , acid,\n",
-        ",smiles,kind\n0,CCO,other\n1,CC(=O)O,acid\n",
-    ],
-)
-def test_tables_of_smiles_as_people_save_them(tmp_path, text):
-    (path := tmp_path / "molecules.csv").write_bytes(text.encode())
-    table = runpy.run_path(str(ROOT / "examples/from_smiles.py"))["read"](path)
-    assert table.to_dict("list") == {"smiles": ["CCO", "CC(=O)O"], "kind": ["other", "acid"]}

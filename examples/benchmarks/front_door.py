@@ -13,6 +13,7 @@ from unittest import mock
 import numpy as np
 import problems
 from extremes import fresh, made, memory
+from joblib.externals.loky import get_reusable_executor
 from shared import Rows, timed
 from sklearn.metrics import average_precision_score, roc_auc_score
 from threadpoolctl import threadpool_limits
@@ -96,6 +97,7 @@ def _lipo(data: Path) -> dict[str, float]:
             found[f"smiles {n_jobs}"] = timed(model.set_params(n_jobs=n_jobs).predict, library, repeats=2)[
                 0
             ] / len(library)
+    get_reusable_executor().shutdown()  # Or this process would wait for its idle readers.
     return found
 
 
@@ -121,6 +123,7 @@ def _tox21(data: Path) -> dict[str, float]:
 def _peptides(data: Path) -> dict[str, float]:
     smiles, y, ((train, test),) = problems.official(data, "peptides_func")
     reading, X = timed(lambda: skp.Graphs.from_smiles(smiles, n_jobs=2), repeats=1)
+    get_reusable_executor().shutdown()
     model, found = _fit("GraphClassifier", X[train], y[train], 2)
     score = average_precision_score(
         y[test], np.column_stack([part[:, 1] for part in model.predict_proba(X[test])])

@@ -44,7 +44,9 @@ def undescribed_in_class(kind):
     owner = next(base for base in kind.__mro__ if "__init__" in vars(base))
     described_there = owner is not kind and (owner in PUBLIC.values() or not is_ours(owner))
     missing = [] if described_there or kind.__name__ in ITEMS else undescribed(kind)
-    for name, method in inspect.getmembers(kind, lambda member: inspect.isroutine(member) and callable(member)):
+    for name, method in inspect.getmembers(
+        kind, lambda member: inspect.isroutine(member) and callable(member)
+    ):
         if name.startswith("_") or name in PROTOCOLS or not is_ours(method):
             continue
         # The base of the poolings says, once for all, how they are called.

@@ -136,6 +136,7 @@ def test_a_fit_in_chunks_on_landmarks_is_that_of_the_head_on_the_same_inputs(mon
     model = skp.GraphRegressor(n_landmarks=20, verbose=True, **CPU).fit(X, y)
     inputs, head = model.pipeline_
     assert len(model.support_) == 20 and model.score(X, y) > 0.8
+    assert set(model.support_) <= set(head._training_set(100, y, None, None).first)  # The steps know them.
     shown = capsys.readouterr().err
     assert all(f"{bar}: " in shown for bar in ("inputs", "graphs", "fitting", "solving"))
     whole = skp.PerslayKernelRegressor(**head.get_params()).fit(inputs.transform(X), y)

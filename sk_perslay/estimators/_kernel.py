@@ -85,7 +85,9 @@ class KernelEstimator(ProcessEstimator):
             raise ValueError(f"similarities must be a dict from groups to kinds; got {self.similarities!r}.")
         resolve_device(self.device)
         seed = int(check_random_state(self.random_state).randint(2**31))
-        return TrainingSet.read(*self._read_targets(y), n_samples, sample_weight, groups, seed)
+        return TrainingSet.read(
+            *self._read_targets(y), n_samples, sample_weight, groups, self.n_landmarks, seed
+        )
 
     def _fit(self, training: TrainingSet, parts: Parts) -> Self:
         first = parts.make_first(training.first)
@@ -113,6 +115,7 @@ class KernelEstimator(ProcessEstimator):
                 groups=training.groups,
                 real=isinstance(task, Regression),
                 n_landmarks=self.n_landmarks,
+                n_first=len(training.first),
                 seed=training.seed,
                 verbose=bool(self.verbose),
             )

@@ -12,7 +12,7 @@ from .._core.arrays import Array
 from ..gaussian_process import Deviations, Findings, Probabilities, Process, even_order
 from ._task import Classification, Task, read_groups, read_sample_weight
 
-# The steps and the scaling of the columns are fitted on at most this many samples.
+# The steps and the scaling of the columns are fitted on this many samples, or on all of the support.
 _FIRST = 8192
 _REFITS = 3
 _NAMED = 50
@@ -37,7 +37,14 @@ class TrainingSet:
 
     @classmethod
     def read(
-        cls, task: Task, targets: Array, n_samples: int, sample_weight: Any, groups: Any, seed: int
+        cls,
+        task: Task,
+        targets: Array,
+        n_samples: int,
+        sample_weight: Any,
+        groups: Any,
+        n_landmarks: int,
+        seed: int,
     ) -> Self:
         if len(targets) != n_samples:
             raise ValueError(
@@ -52,7 +59,9 @@ class TrainingSet:
                 "The weights of all samples of a target are zero. At least one must be non-zero."
             )
         strata = np.where(weights > 0, targets if isinstance(task, Classification) else 0, -1)
-        first, rest = map(np.sort, np.split(even_order(strata, np.random.default_rng(seed)), [_FIRST]))
+        size = max(_FIRST, n_landmarks)
+        order = even_order(strata, np.random.default_rng(seed), groups, size // 32)
+        first, rest = np.sort(order[:size]), np.sort(order[size:])
         rows = np.r_[first, rest]
         groups = None if groups is None else np.unique(groups[rows], return_inverse=True)[1]
         return cls(task, first, rest, targets[rows], weights[rows], groups, seed)

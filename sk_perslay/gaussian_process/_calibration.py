@@ -8,14 +8,14 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax, ndtri
+from scipy.special import expit, log_softmax, logit, ndtri, softmax
 
 from .._core.arrays import Array
 from ._left_out import LeftOut
 
 _KNOTS = np.array([0.03, 0.3, 0.37, 0.63, 0.7, 0.97])
-# Far beyond the last knot, the logits move from the classes' shares by at most this much.
-_FAR_MARGIN = 2.0
+# Far beyond the last knot, the scores raise no class much above these log odds, which are 97%.
+_FAR_ODDS = 3.5
 # Chance alone raises the log likelihood of a calibration by about this much.
 _BY_CHANCE = 2.5
 _QUANTILES = 2000
@@ -109,7 +109,8 @@ class Probabilities:
         logits = _logits(_terms(scores, self.shares), _hats(distances, self.knots) @ self.coefficients)
         beyond = ((distances - self.knots[-1]) / self.reach).clip(0, 1)
         moves = logits - self.baseline
-        damping = np.hypot(1, beyond * np.ptp(moves, axis=1) / _FAR_MARGIN)
+        room = (_FAR_ODDS - logit(softmax(self.baseline))[logits.argmax(1)]).clip(0.5, 2 * _FAR_ODDS)
+        damping = np.hypot(1, beyond * np.ptp(moves, axis=1) / room)
         return self.baseline + moves / damping[:, None]
 
 

@@ -49,6 +49,9 @@ class Fit:
 
     ``columns`` has a matrix for each target, with one column if it is real and else one for each
     class. ``weights`` has a column for each target, with 0 where it is unknown.
+
+    The support is drawn from the ``n_first`` rows, on which the vectors' columns were learnt. All other
+    samples, and new ones, share a column for what those lack, and must not look alike by it.
     """
 
     similarities: list[Similarity]
@@ -58,6 +61,7 @@ class Fit:
     groups: Array | None
     real: bool
     n_landmarks: int
+    n_first: int
     seed: int
     verbose: bool = False
 
@@ -69,7 +73,9 @@ class Fit:
             _extremes(*pair) if self.real else pair[0].argmax(1) for pair in zip(self.columns, known.T)
         ]
         strata = np.where(known, np.column_stack(classes), -1)
-        samples = self._samples = Samples.of(self.vectors, strata, self.groups, self.n_landmarks, rng)
+        samples = self._samples = Samples.of(
+            self.vectors, strata, self.groups, self.n_landmarks, self.n_first, rng
+        )
         self._targets = [
             Target(samples, *parts, self.real) for parts in zip(self.columns, self.weights.T, strata.T)
         ]

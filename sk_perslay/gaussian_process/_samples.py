@@ -23,14 +23,20 @@ def ranks_within(codes: Array) -> Array:
     return ranks
 
 
-def even_order(strata: Array, rng: np.random.Generator) -> Array:
+def even_order(strata: Array, rng: np.random.Generator, groups: Array | None = None, piece: int = 1) -> Array:
     """Shuffle the rows so that any first part draws evenly from the classes of all targets.
 
     ``strata`` has a column of class numbers for each target. Rows with only -1 are left out.
+    A group moves up to its first row, so that it can be left out whole; a large one ``piece`` by piece.
     """
     rows = rng.permutation(np.flatnonzero((strata >= 0).any(1)))
     turns = [np.where(column >= 0, ranks_within(column), len(rows)) for column in strata[rows].T]
-    return rows[np.min(turns, 0).argsort(kind="stable")]
+    order = rows[np.min(turns, 0).argsort(kind="stable")]
+    if groups is None:
+        return order
+    pieces = groups[order] * len(order) + ranks_within(groups[order]) // max(piece, 1)
+    _, firsts, of_rows = np.unique(pieces, return_index=True, return_inverse=True)
+    return order[firsts[of_rows].argsort(kind="stable")]
 
 
 def first_copies(vectors: Vectors, groups: Array | None) -> Array:
@@ -73,16 +79,18 @@ class Samples:
 
     @classmethod
     def of(
-        cls, vectors: Vectors, strata: Array, groups: Array | None, limit: int, rng: np.random.Generator
+        cls,
+        vectors: Vectors,
+        strata: Array,
+        groups: Array | None,
+        limit: int,
+        n_first: int,
+        rng: np.random.Generator,
     ) -> Self:
-        """Choose at most ``limit`` rows for the support: distinct ones first, rare classes next."""
-        copies, order = first_copies(vectors, groups), even_order(strata, rng)
-        if groups is not None:
-            # A group moves up to its first row, so that it can be left out whole; a large one in pieces.
-            pieces = groups[order] * len(order) + ranks_within(groups[order]) // max(limit // 32, 1)
-            _, firsts, piece = np.unique(pieces, return_index=True, return_inverse=True)
-            order = order[firsts[piece].argsort(kind="stable")]
-        support = np.sort(order[(ranks_within(copies[order]) > 0).argsort(kind="stable")][:limit])
+        """Choose at most ``limit`` of the first rows for the support: distinct ones, of rare classes."""
+        copies, order = first_copies(vectors, groups), even_order(strata, rng, groups, limit // 32)
+        chosen = order[order < n_first]
+        support = np.sort(chosen[(ranks_within(copies[chosen]) > 0).argsort(kind="stable")][:limit])
         held = np.unique(copies[support])
         rest = np.setdiff1d(copies[order], held)
         first_rows = np.r_[rng.permutation(held), rng.permutation(rest)] if len(rest) else held

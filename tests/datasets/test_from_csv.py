@@ -1,6 +1,5 @@
 """The reading part of examples/from_csv.py. The whole script runs elsewhere."""
 
-import runpy
 import sys
 
 import pytest

@@ -130,6 +130,6 @@ def test_odd_molecules_are_unfamiliar_and_get_no_certainty():
     smiles = [f"{ring}{'C' * n}{end}" for ring in ("c1ccccc1", "C1CCNCC1") for n in range(8) for end in ends]
     model = skp.GraphClassifier(**CPU).fit(smiles, [text.count("C") > 6 for text in smiles])
     odd = ["[U]", "[Na+].[Cl-]", "C" * 150]
-    assert model.familiarity(odd).max() < 0.02 and model.predict_proba(odd).max() < 0.95
+    assert model.familiarity(odd).max() < 0.02 and model.predict_proba(odd).max() < 0.98
     distances, rows = model.kneighbors(["OCCc1ccccc1"], 2)
     assert smiles[rows[0, 0]] == "c1ccccc1CCO" and distances[0, 0] < 1e-3 < distances[0, 1]

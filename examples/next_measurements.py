@@ -16,7 +16,7 @@ import sk_perslay as skp
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("table", help="MoleculeACE as one CSV, with the columns dataset, smiles and y")
-parser.add_argument("--dataset", default="CHEMBL219_Ki")
+parser.add_argument("--dataset", default="CHEMBL231_Ki")
 parser.add_argument("--seeds", type=int, default=5)
 args = parser.parse_args()
 

@@ -194,7 +194,7 @@ class PerslayKernelClassifier(ClassifierMethods, KernelEstimator):
         The centres of each channel, as in `PerslayVectorizer`.
     n_landmarks : int
         The most samples with which a new one is compared. Up to this many the fit is exact, in
-        cubic time. Further samples refine that fit through a quarter of them, in linear time.
+        cubic time. Further samples refine that fit in linear time, through at most 4,096 of them.
     essential : {"raise", "drop", "max"} or float
         The rule for infinite deaths in plain arrays, as in `Diagrams.from_arrays`.
     class_weight : dict, "balanced", list of these (one for each target) or None

@@ -38,7 +38,7 @@ class Solution:
 
 
 def _packed(part: Matrix) -> Any:
-    """Counts are small, and so are the gaps between their columns: they shrink to a sixth."""
+    """Counts are small, and so are the gaps between their columns: they compress well."""
     if isinstance(part, np.ndarray):
         return part
     gaps = np.diff(part.indices, prepend=0).astype(np.int32)

@@ -1,12 +1,18 @@
 """Flat arrays with offsets: sample ``i`` owns the rows ``offsets[i]:offsets[i + 1]``."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array = NDArray[Any]
+Matrix: TypeAlias = Array | sp.csr_array
+
+
+def dense(matrix: Matrix) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:

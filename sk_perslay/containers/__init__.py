@@ -1,8 +1,9 @@
 """Graphs, filtrations and diagrams as flat arrays, and the conversion of all input to them."""
 
+from .._core.arrays import dense
 from ._columns import SeenColumns, columns_seen, read_columns
 from ._diagrams import Diagram, Diagrams, as_diagrams
-from ._features import Matrix, Runs, as_matrix, count_names, dense, spelled_out, stacked, storable
+from ._features import Matrix, Runs, as_matrix, count_names, spelled_out, stacked, storable
 from ._fields import FIELDS, Field
 from ._filtrations import Filtration, Filtrations, as_filtrations
 from ._forms import is_graph, shape_advice, without_loader

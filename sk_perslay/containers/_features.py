@@ -1,16 +1,15 @@
 """The feature matrix of `Diagrams`, dense or sparse, and the names of its columns."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.arrays import Array, appended, first_nonfinite, frozen, owner_of, to_offsets
+from .._core.arrays import Matrix, appended, first_nonfinite, frozen, owner_of, to_offsets
 
 _CHUNK_ROWS = 8192
 
-Matrix: TypeAlias = Array | sp.csr_array
 # A run is one name, or (stem, count) for the names stem0, stem1 and so on. A million columns
 # of counts would otherwise cost a million strings in every call.
 Runs = tuple[str | tuple[str, int], ...]
@@ -63,10 +62,6 @@ def read_features(features: Any, names: Any, n_samples: int) -> dict[str, Any]:
         "features": matrix,
         "feature_names": [("x", matrix.shape[1])] if names is None else map(str, names),
     }
-
-
-def dense(matrix: Matrix) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def storable(matrix: Matrix) -> Any:

@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from .._core.arrays import Array, gather, owners, split_by_cost
+from .._core.arrays import Array, dense, gather, owners, split_by_cost
 from .._core.jit import lean_kernel
 from ..containers import Diagrams, as_diagrams
-from ..containers._features import Matrix, Runs, dense
+from ..containers._features import Matrix, Runs
 from ..nn import DiagramBatch, PersLay
 
 # Squares of larger coordinates, and sums of many of them, would overflow float32.

@@ -5,21 +5,15 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
 from torch import Tensor
 
-from ..._core.arrays import Array
+from ..._core.arrays import Array, Matrix, dense
 
-Matrix: TypeAlias = Array | sp.csr_array
 # Writes the similarities of some vectors into a tensor. With k columns, it gets the first k held samples.
 Comparison: TypeAlias = Callable[[Matrix, Tensor], None]
 
 SIMILARITIES: dict[str, type["Similarity"]] = {}
 FAR = 1e6
-
-
-def dense(matrix: Matrix) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def spread(low: Array, high: Array, tolerance: float) -> Array:

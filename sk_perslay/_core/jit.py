@@ -10,7 +10,10 @@ import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
-_LEAN = {"_nrt": False, "no_cfunc_wrapper": True}
+# numba takes each of these from the first caller unless it is given, and caches the result for all.
+# A caller that lets sums be reordered would thus undo the rounding on which `simd.exp2` rests.
+_OWN = {"fastmath": False, "error_model": "numpy", "forceinline": False, "_nrt": True}
+_LEAN = {**_OWN, "_nrt": False, "no_cfunc_wrapper": True}
 
 if hasattr(os, "register_at_fork"):  # A fork while another thread compiles would leave the child locked out.
     os.register_at_fork(
@@ -60,7 +63,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return lambda function: kernel(function, **options)
-    options = {"nogil": True, "error_model": "numpy", **options}
+    options = {"nogil": True, **_OWN, **options}
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # Neither the install folder nor the user's cache is writable.
@@ -83,4 +86,4 @@ def lean_kernel(function: Callable[..., Any]) -> Any:
 
 def lean_helper(function: Callable[..., Any]) -> Any:
     """Compile a part of such kernels once, however often they call it. Python cannot call it."""
-    return numba.extending.register_jitable(error_model="numpy", forceinline=True, **_LEAN)(function)
+    return numba.extending.register_jitable(**{**_LEAN, "forceinline": True})(function)

@@ -95,7 +95,7 @@ def _gather_inputs(data: Data, model: Model, rows: Array, pooled: Array, x: Arra
             row[j] = (row[j] - model.shift[j]) * model.scale[j]
 
 
-@kernel
+@kernel(fastmath=_REORDER)
 def _loss(outputs: Array, data: Data, rows: Array, rules: Rules, slope: Array) -> float:
     """Return the summed loss, and write the derivative of its mean by the outputs."""
     total, n_outputs = 0.0, outputs.shape[1]

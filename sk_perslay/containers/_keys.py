@@ -8,6 +8,7 @@ instead, and are compared with a tolerance. Stored models hold keys, so their de
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,12 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from .._core.arrays import Array, frozen, owners, split_by_cost
-from .._core.hashing import hash_rows, mix
+from .._core.hashing import coded, hash_rows, mix
 from .._core.jit import lean_helper, lean_kernel
 from ._diagrams import Diagrams
 from ._filtrations import Filtrations
 from ._graphs import Graphs
+from ._values import label_text
 
 _N_ROUNDS = 4
 _N_SUMS = 4
@@ -84,6 +86,10 @@ def graphs_of(samples: Graphs | Filtrations) -> Graphs:
     return samples.graphs if isinstance(samples, Filtrations) else samples
 
 
+def folded(hashes: Array, column: Array) -> Array:
+    return hashes * np.uint64(0x100000001B3) + column.astype(np.uint64)
+
+
 def _totals(values: Array, offsets: Array) -> Array:
     return np.diff(np.append(np.uint64(0), values.cumsum())[offsets])
 
@@ -99,6 +105,14 @@ def _radii(graphs: Graphs, positions: Array) -> Array:
     squares = sum(axis * axis for axis in axes)
     spread = sum(mean(first * second) * first * second for first in axes for second in axes)
     return np.sqrt(np.column_stack([squares, np.abs(spread) / np.maximum(mean(np.asarray(squares)), 1e-300)]))
+
+
+def _label_hashes(labels: Array) -> Array:
+    """Hash each row in the spelling in which a model reads it, so that 1, "1.0" and " 1" agree."""
+    columns = []
+    for texts, codes in map(coded, labels.reshape(len(labels), -1).T):
+        columns.append(hash_rows(np.array([[label_text(text)] for text in texts], object))[codes])
+    return reduce(folded, columns)
 
 
 class _Refinement:
@@ -117,7 +131,7 @@ class _Refinement:
         # Parities depend on the numbering. Without them stereoisomers agree, which errs on the safe side.
         for kept, values in held:
             if kept.kind in ("labels", "flags") and len(values):
-                own[kept.level] = mix(own[kept.level] + hash_rows(values.reshape(len(values), -1)))
+                own[kept.level] = mix(own[kept.level] + _label_hashes(values))
         self.nodes, self.links = own.pop("node"), own
         for _ in range(_N_ROUNDS):
             sums = self.nodes.copy()
@@ -251,10 +265,12 @@ def common_kinds(numberings: list[Array]) -> Array:
 def one_of_each(kinds: Array, seen: Array, groups: Array | None = None) -> Array:
     """Return the mask of one row, drawn at random, of each kind that has no row among the seen ones.
 
-    Copies within a group are no fault, so those in the group of the drawn row stay too.
+    Copies within a group are no fault, so those in the group of the drawn row stay too. The draw puts
+    whole groups in order, so that of a group and its copy only one is left.
     """
     groups = np.arange(len(kinds)) if groups is None else groups
-    order = np.random.default_rng(0x5EE4).permutation(len(kinds))
+    places = np.random.default_rng(0x5EE4).permutation(groups.max(initial=0) + 1)
+    order = np.argsort(places[groups])
     _, first, place = np.unique(kinds[order], return_index=True, return_inverse=True)
     kept = np.empty(len(kinds), bool)
     kept[order] = groups[order] == groups[order[first]][place]

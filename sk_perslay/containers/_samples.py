@@ -10,10 +10,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._core.arrays import Array
+from .._core.hashing import hash_rows
 from ._diagrams import Diagram, Diagrams, as_diagrams
 from ._filtrations import Filtrations
 from ._graph_input import as_graphs
 from ._graphs import Graphs
+from ._values import is_missing
 
 # A single column with fewer values is a category, and tells no graph from another.
 _FEWEST_VALUES = 10
@@ -53,19 +55,32 @@ def _matrix(X: Any) -> Array | None:
     return matrix if matrix.shape[1] > 1 or len(np.unique(matrix)) >= _FEWEST_VALUES else None
 
 
+def _texts(X: Any) -> Array | None:
+    """Let the bytes of a hash stand for each row of texts, or of texts and numbers."""
+    cells = np.asarray(X, dtype=object).reshape(len(X), -1)
+    if not all(np.isscalar(cell) or is_missing(cell) for cell in cells.flat):
+        return None
+    hashes = hash_rows(cells)
+    is_category = cells.shape[1] == 1 and len(np.unique(hashes)) < _FEWEST_VALUES
+    return None if is_category else hashes.view(np.uint8).reshape(-1, 8).astype(np.float64)
+
+
+def _columns(X: Any) -> list[Any]:
+    """Return the columns that may hold the samples. A covariate such as the solvent may be SMILES too."""
+    table = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(table, nw.DataFrame):
+        return sorted(table.iter_columns(), key=lambda column: str(column.name).strip().lower() != "smiles")
+    return list(X.T) if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OU" else [X]
+
+
 def samples_in(X: Any) -> Any:
     """Return ``X`` as one of our containers or a matrix of numbers, or None if it is nothing of the kind."""
     if X is None or isinstance(X, Graphs | Filtrations | Diagrams):
         return X
     if sp.issparse(X):
         return sp.csr_array(X)
-    table = nw.from_native(X, eager_only=True, pass_through=True)
-    candidates = list(table.iter_columns()) if isinstance(table, nw.DataFrame) else [X]
-    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object:
-        candidates = list(X.T)
-    readings = [partial(_objects, items) for items in candidates]
-    readings += [partial(_molecules, items) for items in candidates]
-    readings += [partial(read, X) for read in (_arrays, _clouds, _matrix)]
+    readings = [partial(read, items) for read in (_objects, _molecules) for items in _columns(X)]
+    readings += [partial(read, X) for read in (_arrays, _clouds, _matrix, _texts)]
     # Whatever is wrong with X is for the model to say, which may well take what we cannot read.
     with warnings.catch_warnings(action="ignore"):
         for read in readings:

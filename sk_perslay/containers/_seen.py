@@ -13,7 +13,7 @@ from ._byte_hashes import byte_hashes
 from ._diagrams import Diagrams
 from ._filtrations import Filtrations
 from ._graphs import Graphs
-from ._keys import graphs_of, keys_of, number_kinds
+from ._keys import folded, graphs_of, keys_of, number_kinds
 from ._samples import samples_in
 
 Seen = dict[str, Any]
@@ -48,10 +48,6 @@ def _id_texts(samples: Any) -> Array | None:
     return None if ids is None else np.array([str(value).removesuffix(".0") for value in ids.tolist()], str)
 
 
-def _folded(hashes: Array, column: Array) -> Array:
-    return hashes * np.uint64(0x9E3779B97F4A7C15) + column.astype(np.uint64)
-
-
 def seen_in(X: Any, before: Seen | None = None) -> Seen:
     """Return a record of the samples in ``X``, which tells neither their order nor how often each came.
 
@@ -79,7 +75,7 @@ def seen_in(X: Any, before: Seen | None = None) -> Seen:
     keys = vars(keys_of(samples, before.get("units")))
     if "hashes" in before:
         keys |= {name: np.concatenate([before[name], keys[name]]) for name in _KEYS}
-    kept = np.unique(reduce(_folded, keys["sums"].T, keys["hashes"]), return_index=True)[1]
+    kept = np.unique(reduce(folded, keys["sums"].T, keys["hashes"]), return_index=True)[1]
     seen |= keys | {name: keys[name][kept] for name in _KEYS}
     ids = _id_texts(samples)
     seen["ids"] = np.union1d(before.get("ids", np.empty(0, str)), np.empty(0, str) if ids is None else ids)
@@ -139,6 +135,7 @@ def match(X: Any, record: Seen | None = None) -> Match | None:
         both = (np.concatenate([getattr(keys, name), record[name]]) for name in ("hashes", "sums"))
         pairs.append(np.split(number_kinds(*both), [len(keys.hashes)]))
     elif "hashes" in record:  # The model may read none of the data that only one side has.
+        found.kinds = np.unique(keys.shapes, return_inverse=True)[1]
         pairs.append((keys.shapes, record["shapes"]))
     for now, before in pairs:
         found.seen |= np.isin(now, before)

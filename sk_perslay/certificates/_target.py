@@ -72,6 +72,9 @@ class Answers:
         name = names[column] if names else column
         if n_given not in (1, n_targets) and not (names and column_names(y)):
             raise ValueError(f"y has {n_given} columns, and the model {n_targets} targets. Pass all, or one.")
+        given = column_names(y) or [getattr(y, "name", None)]
+        if n_given == 1 and given[0] in names and given[0] != name:
+            raise ValueError(f"y is the column {given[0]!r}, and the target is {name!r}. Pass that column.")
         return cls(model, X, predictions[:, column], column, name)
 
     @property

@@ -13,6 +13,7 @@ from ..bounds import Bound
 from ..certificates import certify
 from ..containers import kinds_of
 from ..datasets import scaffold_groups
+from ..estimators import assess
 from ._training_set import TrainingSet
 
 _TEST_SHARE = 0.2
@@ -137,15 +138,14 @@ def evaluate(
     """Return the outcome of each target that some test row has. All certificates hold at once."""
     X, names = data.X(split.test), list(data.targets)
     groups = None if split.groups is None else split.groups[split.test]
-    familiarity, several = model.familiarity(X), len(names) > 1
-    if data.classifies:
-        found = model.predict_proba(X)
-        answers = list(zip(model.classes_, found)) if several else [(model.classes_, found)]
+    found, several = assess(model, X, level), len(names) > 1
+    if not data.classifies:
+        ends = np.moveaxis(found.intervals.reshape(len(X), 2, -1), 2, 0)
+        answers = list(zip(found.predictions.reshape(len(X), -1).T, ends))
+    elif several:
+        answers = list(zip(model.classes_, found.probabilities))
     else:
-        predictions = model.predict(X).reshape(len(X), -1).T
-        answers = list(
-            zip(predictions, np.moveaxis(model.predict_interval(X, level).reshape(len(X), 2, -1), 2, 0))
-        )
+        answers = [(model.classes_, found.probabilities)]
     outcomes = []
     for name, (first, second) in zip(names, answers):
         column = data.targets[name]
@@ -163,6 +163,6 @@ def evaluate(
             "n_candidates": len(names) * len(questions),
         }
         certificates = [certify(model, X, data.y(split.test), **common, **asked) for asked in questions]
-        table = table.assign(measured=truth, familiarity=familiarity[known])
+        table = table.assign(measured=truth, familiarity=found.familiarity[known])
         outcomes.append(Outcome(name, split.test[known], table, figures, certificates))
     return outcomes

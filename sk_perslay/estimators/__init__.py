@@ -7,7 +7,7 @@ from ._embedding import has_placed_centers
 from ._kernel import KernelEstimator, PerslayKernelClassifier, PerslayKernelRegressor
 from ._labels import read_labels
 from ._parts import Parts
-from ._process_answers import IntervalMethods, ProcessEstimator
+from ._process_answers import Assessment, IntervalMethods, ProcessEstimator, assess, can_assess
 from ._record import FittedNetwork, RecordCallback
 from ._regressor import PerslayRegressor
 from ._task import (
@@ -22,6 +22,7 @@ from ._task import (
 from ._vectorizer import PerslayVectorizer
 
 __all__ = [
+    "Assessment",
     "Attribution",
     "Classification",
     "ClassifierMethods",
@@ -37,6 +38,8 @@ __all__ = [
     "ProcessEstimator",
     "RecordCallback",
     "Task",
+    "assess",
+    "can_assess",
     "has_placed_centers",
     "has_several_targets",
     "known_values",

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -64,12 +65,10 @@ class FittedHead:
         self.ask(lambda: self.process.prepare(variances=variances), self.n_threads if variances else 1)
         return list(map(np.concatenate, zip(*parts.map(of_part, self.n_threads))))
 
-    def _check_measured(self, what: str) -> None:
-        if self.process.solutions[0].nearest is None:
-            raise ValueError(
-                f"This model was stored in format 2, which kept nothing to give {what} from. It predicts "
-                "as before. Fit it again to get that."
-            )
+    @property
+    def knows_distances(self) -> bool:
+        """Format 2 kept none, and no variances."""
+        return self.process.solutions[0].nearest is not None
 
     def linked(self, scores: Array, distances: Array) -> Array:
         """Turn the process's scores into logits, or into encoded values."""
@@ -81,18 +80,20 @@ class FittedHead:
     def outputs(self, parts: Parts) -> Array:
         return self.linked(*self._each(parts, self.process.scores))
 
-    def outputs_and_deviations(self, parts: Parts) -> tuple[Array, Array]:
-        self._check_measured("a deviation or an interval")
-        scores, distances, variances = self._each(
-            parts, lambda vectors: self.process.scores(vectors, variances=True), variances=True
-        )
-        found = zip(self.calibrations, variances.T, distances.T)
-        deviations = np.column_stack([calibration.deviations(*pair) for calibration, *pair in found])
-        return self.linked(scores, distances), deviations
-
-    def familiarity(self, parts: Parts) -> Array:
-        self._check_measured("a familiarity")
-        return self.process.familiarity(self._each(parts, self.process.scores)[1])
+    def assessed(self, parts: Parts, *, spread: bool = False) -> tuple[Array, ...]:
+        """Return, from one pass, the outputs, the familiarity, and with ``spread`` the deviations."""
+        if not self.knows_distances:
+            raise ValueError(
+                "This model was stored in format 2, which kept nothing to give a deviation, an interval or "
+                "a familiarity from. It predicts as before. Fit it again to get those."
+            )
+        question = partial(self.process.scores, variances=spread)
+        scores, distances, *variances = self._each(parts, question, variances=spread)
+        found = self.linked(scores, distances), self.process.familiarity(distances)
+        if not spread:
+            return found
+        targets = zip(self.calibrations, variances[0].T, distances.T)
+        return *found, np.column_stack([calibration.deviations(*pair) for calibration, *pair in targets])
 
     def neighbours(self, parts: Parts, count: int) -> tuple[Array, Array]:
         distances, places = self._each(parts, lambda vectors: self.process.neighbours(vectors, count))

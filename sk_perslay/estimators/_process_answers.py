@@ -1,9 +1,9 @@
 """What the estimators on a Gaussian process can say beside a prediction: how sure it is, and why."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array
@@ -46,7 +46,7 @@ class ProcessEstimator(Remembering, BaseEstimator):
         0.5, and one of them gets 1. Near 0, the model knows nothing like it. Copies count once, and
         with ``groups`` the other one is from another group. Several targets give their mean.
         """
-        return self._head.familiarity(self._parts(X))
+        return self._head.assessed(self._parts(X))[1]
 
     def kneighbors(self, X: Any, n_neighbors: int = 5) -> tuple[Array, Array]:
         """Find the most similar training samples, under the fitted weights of the similarities.
@@ -100,7 +100,7 @@ class IntervalMethods(RegressorMethods):
         """
         if not check_flag("return_std", return_std):
             return super().predict(X)
-        outputs, deviations = self._head.outputs_and_deviations(self._parts(X))
+        outputs, _, deviations = self._head.assessed(self._parts(X), spread=True)
         return self._task.predictions(outputs), deviations[:, 0] if self._task.flat else deviations
 
     def predict_interval(self, X: Any, confidence_level: float = 0.9) -> Array:
@@ -119,6 +119,33 @@ class IntervalMethods(RegressorMethods):
             The lower and the upper ends.
         """
         level = check_real("confidence_level", confidence_level, 0, 1, ends="()")
-        predictions, deviations = self.predict(X, return_std=True)
-        widths = deviations * [calibration.multiple(level) for calibration in self._head.calibrations]
-        return np.stack([predictions - widths, predictions + widths], axis=1)
+        return assess(self, X, level).intervals
+
+
+class Assessment(NamedTuple):
+    """What ``predict``, ``predict_proba``, ``predict_interval`` and ``familiarity`` return, or None."""
+
+    predictions: Any
+    probabilities: Any = None
+    intervals: Any = None
+    familiarity: Any = None
+
+
+def can_assess(estimator: Any) -> bool:
+    """Whether `assess` speaks for it. A user's subclass may answer in its own way."""
+    is_ours = isinstance(estimator, ProcessEstimator) and type(estimator).__module__ == "sk_perslay"
+    return is_ours and estimator._head.knows_distances
+
+
+def assess(estimator: Any, X: Any, confidence_level: float | None = None) -> Assessment:
+    """Give all answers of a `ProcessEstimator` from one pass. A regressor's intervals need a level."""
+    head, classifies = estimator._head, is_classifier(estimator)
+    spread = confidence_level is not None and not classifies
+    outputs, familiarity, *deviations = head.assessed(estimator._parts(X), spread=spread)
+    predictions, intervals = head.task.predictions(outputs), None
+    if spread:
+        multiples = [calibration.multiple(confidence_level) for calibration in head.calibrations]
+        widths = (deviations[0] * multiples).reshape(predictions.shape)
+        intervals = np.stack([predictions - widths, predictions + widths], axis=1)
+    probabilities = head.task.probabilities(outputs) if classifies else None
+    return Assessment(predictions, probabilities, intervals, familiarity)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from .._core.arrays import Array
 from .._core.objects import find
 from ..certificates import apply_steps, unwrap
 from ..containers import Graph, Graphs, as_graphs, reading_in, usable_molecules
-from ..graph_estimators import CovariateUnion, GraphClassifier, GraphRegressor
+from ..estimators import Assessment, assess, can_assess
+from ..graph_estimators import CovariateUnion
 from ._cells import numbers_in, texts_in
 
 
@@ -34,8 +36,23 @@ def read_graphs(items: Sequence[Any], model: Any = None) -> tuple[Graphs, dict[i
     return graphs, faults | {rows[place]: cause for place, cause in others.items()}
 
 
-def _by_target(answers: Any) -> Array:
-    return np.asarray(answers).reshape(len(answers), -1).T
+def _by_target(found: Assessment, classes: Any) -> list[dict[str, Array]]:
+    """Return each target's columns of answers. ``classes`` is a classifier's ``classes_``, or None."""
+    columns: dict[str, Any] = {}
+    if found.predictions is not None:
+        columns["prediction"] = np.asarray(found.predictions)
+    if found.intervals is not None:
+        columns.update(lower=found.intervals[:, 0], upper=found.intervals[:, 1])
+    of_targets = (values.reshape(len(values), -1).T for values in columns.values())
+    targets = [dict(zip(columns, values)) for values in zip(*of_targets)]
+    if found.probabilities is None:
+        return targets
+    several = isinstance(found.probabilities, list)
+    pairs = zip(classes, found.probabilities) if several else [(classes, found.probabilities)]
+    return [
+        own | {f"probability_{label}": values for label, values in zip(labels, part.T, strict=True)}
+        for own, (labels, part) in zip(targets or repeat({}), pairs)
+    ]
 
 
 @dataclass
@@ -51,37 +68,31 @@ class Predictor:
     _layout: Any = field(default=None, init=False)
 
     def offers(self, method: str) -> bool:
-        """Whether the model, or the last estimator inside it, has this method."""
-        return hasattr(unwrap(self.model, through_certified=True).model, method)
+        """Whether the model, or the last estimator inside it, has "familiarity" or "predict_interval"."""
+        final = unwrap(self.model, through_certified=True).model
+        return can_assess(final) and hasattr(final, method)
 
     def _columns(self, X: Any) -> dict[str, Array]:
-        model = self.model
-        if type(model) in (GraphClassifier, GraphRegressor):  # All its answers start from the same diagrams.
-            X, model = model.pipeline_[0].transform(X), model.pipeline_[-1]
-        inside = unwrap(model, through_certified=True)
-        columns: dict[str, Any] = {}  # Each has a row for each target.
-        if self.predicted_class or not hasattr(model, "predict_proba"):
-            columns["prediction"] = _by_target(model.predict(X)).astype(
-                str if hasattr(model, "classes_") else float
-            )
+        model, inside = self.model, unwrap(self.model, through_certified=True)
+        has_probabilities = hasattr(model, "predict_proba")
+        predicts = self.predicted_class or not has_probabilities
         if self.confidence_level is not None or self.familiarity:
-            inner = apply_steps(inside.upstream, X)
-        if self.confidence_level is not None:
-            ends = inside.model.predict_interval(inner, confidence_level=self.confidence_level)
-            columns.update(lower=_by_target(ends[:, 0]), upper=_by_target(ends[:, 1]))
-        targets = [dict(zip(columns, values)) for values in zip(*columns.values())]
-        if hasattr(model, "predict_proba"):
-            found = model.predict_proba(X)
-            pairs = list(zip(model.classes_, found)) if isinstance(found, list) else [(model.classes_, found)]
-            targets = targets or [{} for _ in pairs]
-            for own, (classes, part) in zip(targets, pairs, strict=True):
-                own.update({f"probability_{label}": p for label, p in zip(classes, part.T, strict=True)})
+            model = inside.model
+            found = assess(model, apply_steps(inside.upstream, X), self.confidence_level)
+            found = found if predicts else found._replace(predictions=None)
+        else:
+            probabilities = model.predict_proba(X) if has_probabilities else None
+            found = Assessment(model.predict(X) if predicts else None, probabilities)
+        if predicts:
+            kind = str if hasattr(model, "classes_") else float
+            found = found._replace(predictions=np.asarray(found.predictions).astype(kind))
+        targets = _by_target(found, getattr(model, "classes_", None))
         names = getattr(inside.model, "target_names_", range(len(targets)))
         prefixes = [f"{name}_" for name in names] if len(targets) > 1 else [""]
         named = {
             prefix + key: values for prefix, own in zip(prefixes, targets) for key, values in own.items()
         }
-        return named | ({"familiarity": inside.model.familiarity(inner)} if self.familiarity else {})
+        return named | ({"familiarity": found.familiarity} if self.familiarity else {})
 
     def _answers(self, graphs: Graphs, covariates: Any) -> Any:
         X = covariates.assign(**{self.smiles: graphs}) if len(self.covariates) else graphs
@@ -96,7 +107,9 @@ class Predictor:
             ("familiarity", self.familiarity),
         ):
             if wanted and not self.offers(method):
-                raise TypeError(f"The model has no {method}, as a GraphRegressor does. Do not ask for it.")
+                raise TypeError(
+                    f"The model has no {method}, as a newly fitted GraphRegressor has. Leave it out."
+                )
         with warnings.catch_warnings(action="ignore"):
             gaps = pd.DataFrame(np.nan, [0], list(self.covariates))
             trial = self._answers(read_graphs([item], self.model)[0], gaps).assign(error="")

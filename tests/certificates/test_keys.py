@@ -66,6 +66,37 @@ def test_containers_and_data_that_only_one_side_has(generated):
         assert recognises(X, form, generated[0][30:60]) and recognises(form, X, generated[0][30:60])
 
 
+@pytest.mark.parametrize("spell", [str, float, "{}.0".format, " {} ".format])
+def test_labels_in_any_spelling_that_a_model_reads_alike(spell):
+    def paths(spell, lengths):
+        graphs = list(map(nx.path_graph, lengths))
+        for graph in graphs:
+            nx.set_node_attributes(graph, {node: spell(node % 3) for node in graph}, "label")
+        return graphs
+
+    assert recognises(paths(int, [3, 4]), paths(spell, [3, 4]), paths(lambda n: spell(n + 1), [3, 4]))
+
+
+def test_copies_that_differ_only_in_data_that_the_model_never_had(generated):
+    copies = generated[0][[0, 1, 2, 0, 1, 2]].to_networkx()
+    for graph in copies:
+        nx.set_node_attributes(graph, dict(zip(graph, RNG.random(len(graph)))), "attributes")
+    kinds = match(copies, seen_in(generated[0][3:9])).kinds
+    assert len(set(kinds)) == 3 and (kinds[:3] == kinds[3:]).all()
+
+
+def test_rows_of_text_and_smiles_beside_a_solvent():
+    names = [f"scan {row}.nii" for row in range(500)] * 2
+    for form in (names, np.array(names)[:, None], pd.DataFrame({"file": names, "site": None, "age": 1.5})):
+        kinds = kinds_of(form)
+        assert len(set(kinds)) == 500 and (kinds[:500] == kinds[500:]).all()
+    assert kinds_of(["left", "right"] * 9) is None and kinds_of([object(), object()]) is None
+    pytest.importorskip("rdkit")
+    table = pd.DataFrame({"solvent": ["O", "CO", "O"], "SMILES": ["OCC", "CCO", "CCN"]})
+    for form in (table, table[["SMILES"]].to_numpy(str)):
+        assert match(form, seen_in(["C(O)C"])).seen.tolist() == [True, True, False]
+
+
 def test_a_directed_graph_is_not_its_reverse():
     trees = [nx.bfs_tree(nx.star_graph(n), 0) for n in range(2, 9)]
     assert recognises(trees, list(map(renumbered, trees)), [tree.reverse() for tree in trees])

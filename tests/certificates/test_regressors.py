@@ -99,3 +99,12 @@ def test_a_regressor_knows_its_training_graphs(generated):
 def test_bad_arguments(changes, message):
     with pytest.raises((TypeError, ValueError), match=message):
         skp.certify(**{"model": MODEL, "X": X, "y": y, **changes})
+
+
+def test_a_column_of_another_target_is_refused(generated):
+    graphs = generated[0][:40]
+    sizes = pd.DataFrame({"nodes": graphs.n_nodes, "edges": graphs.n_edges}, dtype=float)
+    model = skp.GraphRegressor().fit(graphs[:20], sizes[:20])
+    for y in (sizes["nodes"], sizes[["nodes"]]):
+        with pytest.raises(ValueError, match="y is the column 'nodes', and the target is 'edges'"):
+            skp.certify(model, graphs[20:], y[20:], tolerance=1, target="edges")

@@ -81,6 +81,13 @@ def test_copies_count_only_where_they_cross_groups():
     assert apart.valid and apart.terms["n_groups"] < 100 and apart.value > 0.5
 
 
+def test_a_group_that_comes_again_under_another_name_counts_once():
+    model, rows = memorising().fit(X[:50], COINS[:50]), np.tile(np.arange(50, 200), 3)
+    once = skp.certify(model, X[50:], COINS[50:], groups=np.arange(150) // 10)
+    thrice = skp.certify(model, X[rows], COINS[rows], groups=np.arange(450) // 10)
+    assert thrice.terms["n_groups"] == 15 and thrice.value == close(once.value)
+
+
 def test_copies_among_new_graphs_do_not_tighten_the_bound(generated):
     graphs, y = generated
     model, rows = memorising().fit(graphs[:100], y[:100]), np.tile(np.arange(100, 130), 9)

@@ -3,15 +3,19 @@ import io
 import os
 import pickle
 
+import joblib
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 import skops.io
 from distributed import LocalCluster
+from helpers import ROOT
 
 import sk_perslay as skp
 from sk_perslay.command._files import load_model
+from sk_perslay.gaussian_process import Process
+from sk_perslay.screening import Predictor
 
 NEW = 'id,smiles,note\n007,C1CC1CN,=1+1\n008,C1CC,-0.50\n1e3,,"a, b"\nNA,[U],@me\n'
 
@@ -112,3 +116,21 @@ def test_a_cluster_writes_the_same_file(command, regressor, table, tmp_path, mon
             cluster.scheduler_address,
         )
     pd.testing.assert_frame_equal(*map(pd.read_csv, tmp_path.iterdir()))
+
+
+def test_all_answers_take_one_pass(command, regressor, table, monkeypatch):
+    sizes, scores = [], Process.scores
+
+    def counted(self, vectors, **options):
+        sizes.append(vectors[0].shape[0])
+        return scores(self, vectors, **options)
+
+    monkeypatch.setattr(Process, "scores", counted)
+    command("predict", regressor, table)
+    assert sizes == [1, 48]  # The first is the trial.
+
+
+def test_a_model_of_format_2_is_asked_for_no_familiarity():
+    stored = joblib.load(ROOT / "tests/storage/format2.joblib")
+    model = next(model for model, _ in stored["models"] if isinstance(model, skp.PerslayKernelRegressor))
+    assert not Predictor(model).offers("familiarity")

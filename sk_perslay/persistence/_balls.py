@@ -16,6 +16,7 @@ from .._core.arrays import Array
 from .._graph_tools.geometry import centred, lengths
 from .._graph_tools.waiting import interruptibly
 from ._gudhi import import_gudhi
+from ._tetrahedra import intervals_in_space, simplices_of
 
 # These three are shares of the cloud's extent. gudhi's radii err by about 1e-16 over the distance of two
 # points, so points within RESOLUTION count as one.
@@ -54,27 +55,29 @@ class Balls:
     """The persistence of one cloud, in the first ``n_dimensions`` dimensions."""
 
     def __init__(self, points: Array, n_dimensions: int) -> None:
-        self.n_dimensions, self.tree = n_dimensions, None
+        self.squares = [np.empty((0, 2))] * n_dimensions
         self.extent = lengths(centred(points)).max(initial=0)
         if len(points) > 1 and (points != points[0]).any():
             self.points = centred(points) / self.extent
-            self.tree = interruptibly(len(points) > _LONG, self._persistent_tree)
+            self.tree, self.squares = interruptibly(len(points) > _LONG, self._persistence, n_dimensions)
 
-    def _persistent_tree(self) -> Any:
+    def _persistence(self, n_dimensions: int) -> tuple[Any, list[Array]]:
+        """Return the simplex tree, and the squares of the births and deaths in each dimension."""
         distinct = np.unique(np.rint(self.points / RESOLUTION), axis=0, return_index=True)[1]
         # In this order near points are near in memory too, which is quicker for a large cloud.
         self.order = distinct[KDTree(self.points[distinct]).indices]
         nudges = np.random.default_rng(0).uniform(-_NUDGE, _NUDGE, self.points[distinct].shape)
         tree = _triangulation(self.points[self.order] + nudges).create_simplex_tree(filtration="cech")
-        tree.prune_above_dimension(self.n_dimensions)
+        if len(distinct) > _LONG and tree.dimension() == 3 and n_dimensions > 1:
+            return tree, intervals_in_space(tree)[:n_dimensions]
+        tree.prune_above_dimension(n_dimensions)
         tree.compute_persistence(homology_coeff_field=2, min_persistence=_TIE**2)
-        return tree
+        return tree, list(map(tree.persistence_intervals_in_dimension, range(n_dimensions)))
 
     def diagrams(self, min_persistence: float) -> list[Array]:
         """Return the finite radii of birth and death in each dimension, sorted by death."""
         found = []
-        for dimension in range(self.n_dimensions):
-            squares = [] if self.tree is None else self.tree.persistence_intervals_in_dimension(dimension)
+        for squares in self.squares:
             radii = np.sqrt(np.reshape(squares, (-1, 2)))
             radii = radii[np.isfinite(radii[:, 1]) & (radii[:, 1] - radii[:, 0] > min_persistence)]
             found.append(self.extent * radii[np.argsort(radii[:, 1])])
@@ -85,17 +88,16 @@ class Balls:
 
         Where several gaps or holes close at one radius, nothing says which is which, and they share.
         """
-        if self.tree is None or not len(deaths):
+        if not len(deaths):
             return
         deaths = deaths / self.extent
         starts = np.flatnonzero(np.diff(deaths, prepend=-1) > _TIE)
         ends = np.append(starts[1:], len(deaths)) - 1
-        size = dimension + 2
-        simplices, squares = zip(*(pair for pair in self.tree.get_skeleton(size - 1) if len(pair[0]) == size))
+        simplices, squares = simplices_of(self.tree, dimension + 1)[-1]
         radii = np.sqrt(squares)
         runs = np.searchsorted(deaths[starts], radii + _TIE / 4) - 1
         closing = np.flatnonzero((runs >= 0) & (radii < deaths[ends[runs]] + _TIE / 4))
-        corners, runs, radii = self.order[np.array(simplices)[closing]], runs[closing], radii[closing]
+        corners, runs, radii = self.order[simplices[closing]], runs[closing], radii[closing]
         centres, search = _circumcentres(self.points[corners]), KDTree(self.points)
         empty = np.abs(search.query(centres)[0] - radii) < 2 * RESOLUTION
         rims: list[list[int]] = [[] for _ in starts]

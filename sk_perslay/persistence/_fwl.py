@@ -14,13 +14,7 @@ from .._core.state import public
 from .._graph_tools.colours import NO_EDGE_COLOURS, refine_nodes
 from .._graph_tools.columns import NO_COLUMNS, as_seen, columns_wanted
 from .._graph_tools.waiting import interruptibly
-from ..containers import (
-    Diagrams,
-    Graphs,
-    GraphStep,
-    SeenColumns,
-    read_columns,
-)
+from ..containers import Diagrams, Graphs, GraphStep, SeenColumns, read_columns
 from ._gudhi import ordinary_pairs, simplex_tree
 from ._refinement import initial_colours, refine_tuples
 

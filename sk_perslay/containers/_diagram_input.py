@@ -201,7 +201,10 @@ def _has_whole_range(points: Array) -> bool:
 
 
 def refuse_clouds(items: list[Any], points: Array, offsets: Array) -> None:
-    """Raise if bare arrays, which were read as diagrams of one channel, look like clouds in the plane."""
+    """Raise if bare pairs or triples look like coordinates. ``offsets`` cut the points into samples.
+
+    No exact rule exists, since extended persistence has points on both sides of the diagonal.
+    """
     below = np.mean(points[:, 1] < points[:, 0]) if len(points) else 0
     if len(items) < 2 or len(points) < 8 * len(items) or not 0.15 < below < 0.85:
         return

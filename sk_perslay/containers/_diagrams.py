@@ -331,8 +331,7 @@ def as_diagrams(X: Any, essential: str | float = "raise") -> Diagrams:
     items = diagram_items(X)
     if not items or not all(isinstance(item, Diagram) for item in items):
         diagrams = Diagrams.from_arrays(items, essential=essential)
-        if len(diagrams.channels) == 1 and not diagrams._by_dimension:
-            refuse_clouds(items, diagrams.points, diagrams.offsets)
+        refuse_clouds(items, diagrams.points, diagrams.offsets[:: max(len(diagrams.channels), 1)])
         return diagrams
     parts = [item._whole for item in items]
     if all(part._by_dimension for part in parts):

@@ -109,6 +109,18 @@ def test_every_form_of_clouds_gives_the_same_graphs():
     assert Graphs.from_points([[], points[0]], [[], kinds[0]]).n_nodes.tolist() == [0, 3]
 
 
+def test_the_columns_of_tables_are_found_by_name():
+    cells = pd.DataFrame({"x": [0], "y": [1], "kind": ["T"], "zone": ["rim"], "area": [5.0], "stain": [0.1]})
+    pairs = (["x", "y"], ["kind", "zone"], ["area", "stain"])
+    clouds, labels, attributes = ([cells[names], cells[names[::-1]]] for names in pairs)
+    graphs = Graphs.from_points(clouds, labels, attributes=attributes)
+    assert graphs.node_labels.tolist() == [["T", "rim"]] * 2
+    assert graphs.node_attributes.tolist() == [[5, 0.1]] * 2
+    assert (graphs.node_label_names, graphs.node_attribute_names) == (("kind", "zone"), ("area", "stain"))
+    with pytest.raises(ValueError, match=r"X\[1\] has the columns \['x', 'area'\]"):
+        Graphs.from_points([cells[["x", "y"]], cells[["x", "area"]]])
+
+
 @pytest.mark.parametrize(
     ("clouds", "labels", "message"),
     [
@@ -131,7 +143,7 @@ def test_a_cloud_is_no_diagram(estimator):
     clouds = np.random.default_rng(0).random((6, 30, 3))
     grids = [np.indices((4, size)).reshape(2, -1).T for size in range(3, 9)]
     frames = [pd.DataFrame(cloud[:, :2], columns=["x", "y"]) for cloud in clouds]
-    for X in (clouds, clouds[..., :2], clouds[..., :2].tolist(), grids, frames):
+    for X in (clouds, (50 * clouds).astype(int), clouds[..., :2], clouds[..., :2].tolist(), grids, frames):
         with pytest.raises(ValueError, match="cloud.*AlphaPersistence.*from_points"):
             estimator.fit(X, [0, 1] * 3)
 

@@ -38,28 +38,43 @@ def _cloud(index: int, item: Any) -> Array:
     return points
 
 
-def _positions(items: list[Any]) -> tuple[Array, list[int]]:
-    clouds = [_cloud(index, item) for index, item in enumerate(items)]
-    filled = [index for index, cloud in enumerate(clouds) if cloud.ndim == 2]
-    columns = [list(getattr(items[index], "columns", range(clouds[index].shape[1]))) for index in filled]
-    for index, names in zip(filled, columns):
-        if len(names) != len(columns[0]):
+def _aligned(argument: str, items: list[Any]) -> tuple[list[Any], list[str] | None]:
+    """Turn tables into arrays with the columns of the first. If all are tables, give the names too."""
+    names = {
+        index: list(map(str, getattr(item, "column_names", item.columns)))
+        for index, item in enumerate(items)
+        if hasattr(item, "columns")
+    }
+    items, (first, wanted) = list(items), next(iter(names.items()), (0, []))
+    for index, own in names.items():
+        if sorted(own) != sorted(wanted) or len(set(own)) < len(own):
             raise ValueError(
-                f"X[{index}] has {len(names)} coordinates, and X[{filled[0]}] has {len(columns[0])}. "
+                f"{argument}[{index}] has the columns {own}, and {argument}[{first}] has {wanted}. "
+                "Give all tables the same columns, each once."
+            )
+        items[index] = as_numpy(items[index])[:, [own.index(name) for name in wanted]]
+    return items, wanted if len(names) == len(items) else None
+
+
+def _positions(items: list[Any]) -> tuple[Array, list[int]]:
+    clouds = [_cloud(index, item) for index, item in enumerate(_aligned("X", items)[0])]
+    filled = {index: cloud for index, cloud in enumerate(clouds) if cloud.ndim == 2}
+    first = min(filled, default=0)
+    for index, cloud in filled.items():
+        if cloud.shape[1] != clouds[first].shape[1]:
+            raise ValueError(
+                f"X[{index}] has {cloud.shape[1]} coordinates, and X[{first}] has {clouds[first].shape[1]}. "
                 "Give all clouds the same number."
             )
-        if set(map(str, names)) == set(map(str, columns[0])):
-            order = [list(map(str, names)).index(str(name)) for name in columns[0]]
-            clouds[index] = clouds[index][:, order] if len(set(order)) == len(order) else clouds[index]
-    positions = np.concatenate([clouds[index] for index in filled] or [np.empty((0, 2))])
-    return positions, [len(cloud) for cloud in clouds]
+    return np.concatenate([*filled.values()] or [np.empty((0, 2))]), [len(cloud) for cloud in clouds]
 
 
 def _of_points(argument: str, given: Any, sizes: list[int]) -> Fields:
     """Read ``labels`` or ``attributes``, which have an entry or a row for each point of each cloud."""
     if given is None:
         return {}
-    items, offsets, values = as_samples(given, "array"), to_offsets(sizes), []
+    items, names = _aligned(argument, as_samples(given, "array"))
+    offsets, values = to_offsets(sizes), []
     if len(items) != len(sizes):
         raise ValueError(
             f"There are {len(sizes)} clouds, and {argument} for {len(items)}. Give them for each."
@@ -70,14 +85,17 @@ def _of_points(argument: str, given: Any, sizes: list[int]) -> Fields:
                 f"X[{index}] has {size} points, so {argument}[{index}] must list {size}, one for each "
                 "point. The target of a whole cloud goes to fit, as y."
             )
-        values += list(listed(as_numpy(item) if hasattr(item, "columns") else item))
+        values += list(listed(item))
 
     def name(row: int) -> str:
         index = owner_of(offsets, row)
         return f"Point {row - offsets[index]} of X[{index}]"
 
-    key = "label" if argument == "labels" else argument
-    return read_field(f"node_{argument}", key, lambda _: values, name) if values else {}
+    def column(key: str) -> list[Any]:
+        return [row[names.index(key)] for row in values] if names else values
+
+    keys = names or ("label" if argument == "labels" else argument)
+    return read_field(f"node_{argument}", keys, column, name) if values else {}
 
 
 def read_points(clouds: Any, labels: Any = None, attributes: Any = None) -> Fields:

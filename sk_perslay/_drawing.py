@@ -7,7 +7,8 @@ import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.markers import MarkerStyle
 from matplotlib.patheffects import withStroke
 
 from ._core.arrays import Array
@@ -17,6 +18,7 @@ from .containers import ATOM_LABELS, Graph
 _SCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"), str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 # With more nodes than this, they get no rim, and the strongest are drawn last.
 _CROWD = 300
+_MARKERS = "o^sPDvX*"
 
 
 def new_axes(ax: Axes | None, **options: Any) -> Axes:
@@ -133,6 +135,26 @@ def _draw_arrows(ax: Axes, sources: Array, targets: Array, size: float) -> None:
     ax.quiver(*places.T, *directions.T, pivot="mid", color="0.3", zorder=2.5, **head, **units)
 
 
+def _mark_kinds(ax: Axes, dots: PathCollection, labels: Array) -> None:
+    """Give each frequent label a marker of its own, since the colours are taken."""
+    kinds, kind, counts = np.unique(labels.astype(str), return_inverse=True, return_counts=True)
+    if len(kinds) < 2:
+        return
+    order = np.argsort(-counts, kind="stable")
+    paths = [style.get_path().transformed(style.get_transform()) for style in map(MarkerStyle, _MARKERS)]
+    dots.set_paths([paths[rank] for rank in np.argsort(order)[kind].clip(max=len(paths) - 1)])
+    names = [*kinds[order][: len(paths) - 1], "others"] if len(kinds) > len(paths) else kinds[order]
+    for marker, name in zip(_MARKERS, names):
+        ax.plot([], [], marker, color="0.5", markersize=12, label=plain(name))
+
+
+def add_legend(ax: Axes) -> None:
+    """List below a graph what is marked in it, if anything."""
+    if count := len(ax.get_legend_handles_labels()[0]):
+        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 1 + (count > 4)}
+        ax.legend(**place, fontsize="small", markerscale=0.5, handletextpad=1.3, frameon=False)
+
+
 def node_area(graph: Graph) -> float:
     """Return the area of a node's mark, in square points."""
     return min(
@@ -175,12 +197,17 @@ def draw_graph(
     )
     if molecule is not None:
         _draw_formula(ax, molecule, xy, size)
+    elif title and graph.positions is not None and graph.node_labels is not None:
+        _mark_kinds(ax, dots, graph.node_labels[order, 0])
+    if (roots := graph._whole.roots) is not None:
+        ax.plot(*xy[roots].T, "ks", markersize=size**0.5 + 7, mfc="none", zorder=3.5, label="root")
     if graph.directed and len(graph.arcs):
         _draw_arrows(ax, xy[graph.arcs[:, 0]], xy[graph.arcs[:, 1]], size)
     if molecule is not None or (pos is None and graph.positions is not None):
         ax.set_aspect("equal", "datalim")
     if title is not None:
         ax.figure.colorbar(lines if on_edges else dots, ax=ax, label=plain(title), shrink=0.8)
+        add_legend(ax)
     ax.margins(0.08)
     ax.set_axis_off()
     return xy

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
@@ -107,6 +109,25 @@ def test_the_outline_of_a_cycle_follows_its_edges(ax):
     assert len(ax.lines) == 1  # The branches through the same nodes would hide it.
     with pytest.raises(ValueError, match="n_points"):
         plotting.plot_explanation(model, X[3], n_points=-1)
+
+
+def test_a_tissue_shows_its_kinds_and_a_tree_its_root(ax):
+    tree = nx.path_graph(3)
+    for node, kind in enumerate(["tumour", "T", "tumour"]):
+        tree.add_node(node, positions=(node, node**2), label=kind, root=node == 2)
+    plotting.plot_filtration(skp.RootFiltration().transform([tree])[0], ax=ax)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["tumour", "T", "root"]
+    first, second, third = ax.collections[1].get_paths()
+    assert len(first) == len(third) != len(second) and ax.lines[-1].get_xydata().tolist() == [[2, 4]]
+
+
+def test_rounding_gets_no_colour(ax, monkeypatch):
+    X = [nx.path_graph(3), nx.cycle_graph(3)] * 3
+    model = skp.GraphClassifier(random_state=0).fit(X, [0, 1] * 3)
+    why = replace(skp.explain_prediction(model, X[0]), nodes=np.full(3, 1e-13))
+    monkeypatch.setattr("sk_perslay.inspection.explain_prediction", lambda *_, **__: why)
+    dots = plotting.plot_explanation(model, X[0], ax=ax).collections[1]
+    assert dots.norm(1e-13) == pytest.approx(0.5)
 
 
 def test_names_of_channels_stay_text(ax):

@@ -67,32 +67,38 @@ def notable(parts: Mapping[str, float], most: int) -> list[tuple[str, float]]:
     return [(name, amount) for name, amount in ranked[:most] if abs(amount) > least]
 
 
-def percent(probability: float) -> str:
-    """Write a probability without rounding it to a certainty."""
-    return "over 99%" if probability > 0.99 else f"{probability:.0%}"
-
-
 def headline(why: Any) -> str:
     """Give an explanation's answer, and how sure it is."""
     if why.rival is not None:
-        sure = "" if why.probability is None else f" (probability {percent(why.probability)})"
-        return f"{why.label!r} rather than {why.rival!r}{sure}"
+        answer = f"{why.label!r} rather than {why.rival!r}"
+        if why.probability is None:
+            return answer
+        percent = "over 99%" if why.probability > 0.99 else f"{why.probability:.0%}"
+        return f"{answer} (probability {percent})"
     low, high = why.interval or (why.typical_margin, why.margin)
     # Enough digits to tell the ends apart, also far from 0.
     digits = 3 + int(np.log10(np.clip(abs(why.margin) / max(abs(high - low), 1e-300), 1, 1e6)))
-    sure = f" (90% interval: {low:.{digits}g} to {high:.{digits}g})" if why.interval else ""
-    return f"predicted {why.margin:.{digits}g}{sure}"
+    value, low, high = (f"{float(f'{number:.{digits}g}'):.9g}" for number in (why.margin, low, high))
+    return f"predicted {value}" + (f" (90% interval: {low} to {high})" if why.interval else "")
+
+
+def _figure(why: Any, amount: float, sign: str = "+") -> str:
+    """Write all parts of an explanation to the same place: the third digit of their absolute sum."""
+    size = max(sum(map(abs, why.reasons.values())), abs(why.margin - why.typical_margin))
+    places = 2 - int(np.floor(np.log10(max(size, 1e-6 * abs(why.margin)) or 1)))
+    return f"{round(float(amount), places) + 0:{sign}.9g}"
 
 
 def _start(why: Any) -> str:
     start = "a typical {graph}" if why.reference == "typical" else "an empty {graph}"
     unit = "" if why.rival is None else "log-odds: "
-    return f"{unit}{start.format_map(why.nouns)} gets {why.typical_margin:.3g}"
+    return f"{unit}{start.format_map(why.nouns)} gets {_figure(why, why.typical_margin, '')}"
 
 
 def reasons_in_words(why: Any) -> list[str]:
     """Return a line for the typical graph, and one for each group of inputs that matters."""
-    return [_start(why), *(f"{amount:+9.2g}  {words}" for words, amount in notable(why.reasons, 6))]
+    reasons = (f"{_figure(why, amount):>9}  {words}" for words, amount in notable(why.reasons, 6))
+    return [_start(why), *reasons]
 
 
 def parts_in_words(why: Any, graph: Graph) -> str:
@@ -102,7 +108,8 @@ def parts_in_words(why: Any, graph: Graph) -> str:
     for channel, amount in why.absent.items():
         is_cycle = lacks_cycles and channel.endswith("Ext1")
         parts[f"having no {why.nouns['cycle']}" if is_cycle else "shapes that it lacks"] += amount
-    return "; ".join([_start(why), *(f"{words} {amount:+.2g}" for words, amount in notable(parts, 3))])
+    named = (f"{words} {_figure(why, amount)}" for words, amount in notable(parts, 3))
+    return "; ".join([_start(why), *named])
 
 
 def _shape_words(shape: dict[str, Any], graph: Graph, nouns: Mapping[str, str]) -> str:
@@ -137,5 +144,6 @@ def shapes_to_show(why: Any, graph: Graph, most: int) -> list[dict[str, Any]]:
             break
         nodes = shape["nodes"]
         if not any(np.isin(nodes, other["nodes"]).any() for other in shown):
-            shown.append(shape | {"words": _shape_words(shape, graph, why.nouns)})
+            words = f"{_shape_words(shape, graph, why.nouns)}: {_figure(why, shape['contribution'])}"
+            shown.append(shape | {"words": words})
     return shown

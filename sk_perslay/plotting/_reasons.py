@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from .._core.arrays import Array
 from .._core.checks import check_int
-from .._drawing import draw_graph, label_colours, new_axes, node_area, plain
+from .._drawing import add_legend, draw_graph, label_colours, new_axes, node_area, plain
 from ..containers import Graph, is_missing, reading_in
 from ._answers import last_estimator, one_target
 
@@ -20,7 +20,7 @@ _RINGED_NODES = 25
 
 def _outline(ax: Axes, xy: Array, graph: Graph, shape: dict[str, Any], colour: str) -> None:
     """Draw a band along a cycle or a long branch, and rings around the nodes of any other shape."""
-    style: dict[str, Any] = {"color": colour, "label": f"{shape['words']}: {shape['contribution']:+.2g}"}
+    style: dict[str, Any] = {"color": colour, "label": shape["words"]}
     edges, width = shape["edges"], node_area(graph) ** 0.5
     if shape["kind"] == "branch" and len(shape["nodes"]) > _RINGED_NODES:
         edges = graph.edges[np.isin(graph.edges, shape["nodes"]).all(1)]
@@ -71,19 +71,17 @@ def plot_explanation(
     why, sample = explain_prediction(estimator, graph, target=target), read_sample(estimator, graph)[1][0]
     # Among thousands of points, a few extreme ones would leave all others without colour.
     limit = np.quantile(np.abs(why.nodes), 0.99, method="higher") if len(sample) else 0
-    limit, ax = limit or np.abs(why.nodes).max(initial=1e-12), new_axes(ax)
+    least = 1e-6 * abs(why.margin - why.typical_margin) + 1e-300  # Rounding gets no colour.
+    limit, ax = limit if limit > least else np.abs(why.nodes).max(initial=1e3 * least), new_axes(ax)
     scale = (
         "lowers (blue) or raises (red) the prediction"
         if why.rival is None
         else f"against (blue) or for (red) {why.label!r}"
     )
     xy = draw_graph(ax, sample, pos, why.nodes, False, scale, cmap="coolwarm", vmin=-limit, vmax=limit)
-    shapes = shapes_to_show(why, sample, n_points)
-    for rank, shape in enumerate(shapes):
+    for rank, shape in enumerate(shapes_to_show(why, sample, n_points)):
         _outline(ax, xy, sample, shape, _OUTLINES[rank % len(_OUTLINES)])
-    if shapes:
-        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
-        ax.legend(**place, fontsize="small", markerscale=0.5, handletextpad=1.3, frameon=False)
+    add_legend(ax)
     about = "" if target is None else f"{target}: " if isinstance(target, str) else f"target {target}: "
     ax.set_title(_wrapped(about + headline(why), parts_in_words(why, sample)), fontsize="medium")
     return ax

@@ -233,6 +233,8 @@ def test_it_says_how_sure_the_model_is_in_plain_words():
         " ".join(str(words).split())
         == "predicted 2 (90% interval: 1.5 to 2.5) a typical graph gets 3 -1 much"
     )
+    words = replace(words, reasons={"much": -1234.5}, margin=-1234.5, interval=None, typical_margin=-1e-12)
+    assert " ".join(str(words).split()) == "predicted -1230 a typical graph gets 0 -1230 much"
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -62,18 +62,16 @@ def centred(points: Array) -> Array:
     return points - points.mean(0) if len(points) else points
 
 
-def nearest(points: Array, queries: Array, k: int) -> tuple[Array, Array]:
+def nearest(points: Array, queries: Array, k: int, reach: float = np.inf) -> tuple[Array, Array]:
     """Return the distances from each query to its k nearest points, and their rows.
 
-    Where there are fewer, the distance is infinite and the row is 0.
+    Where there are fewer within ``reach``, the distance is infinite and the row is 0.
     """
     rows = np.arange(len(points))
-    if not len(points):
-        return np.full((len(queries), k), np.inf), np.zeros((len(queries), k), np.int64)
     if len(points) > max(k, _FEW):  # A tree cannot divide the copies of one point, and would scan them all.
         rows = np.lexsort(points.T)
         rows = rows[np.r_[np.ones(k, bool), (points[rows[k:]] != points[rows[:-k]]).any(1)]]
-    distances, found = KDTree(points[rows]).query(queries, np.arange(1, k + 1))
+    distances, found = KDTree(points[rows]).query(queries, np.arange(1, k + 1), distance_upper_bound=reach)
     return distances, np.append(rows, 0)[found]
 
 

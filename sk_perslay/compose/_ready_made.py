@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from ..features import LabelPairWeights, PooledAttributes, WeisfeilerLemanCounts
+from ..features import LabelPairWeights, PooledAttributes, ShapeQuantiles, WeisfeilerLemanCounts
 from ..filtrations import (
     AttributeFiltration,
     EdgeFiltration,
@@ -62,12 +62,12 @@ def make_graph_classifier(
 ) -> Pipeline:
     """Return a pipeline from graphs to labels that ends in the PersLay network.
 
-    It uses direction, and the labels, attributes and weights of nodes and edges, where the training
-    graphs have them. The step "inputs" is a `ChannelUnion` of "diagrams" (extended persistence of the
-    heat kernel, degree, closeness, and smoothed labels and attributes), "edge_diagrams", "direction",
-    "label_pairs" (each edge between aligned nodes), "wl" and "pooled". The step "classifier" is a
-    `PerslayClassifier`. On a graph of tens of thousands of nodes it may leave out closeness or the
-    heat kernel, and says so.
+    It uses direction, positions, and the labels, attributes and weights of nodes and edges, where the
+    training graphs have them. The step "inputs" is a `ChannelUnion` of "diagrams" (extended persistence
+    of the heat kernel, degree, closeness, and smoothed labels and attributes), "edge_diagrams",
+    "direction", "label_pairs" (each edge between aligned nodes), "shape" (distances and angles), "wl"
+    and "pooled". The step "classifier" is a `PerslayClassifier`. On a graph of tens of thousands of
+    nodes it may leave out closeness or the heat kernel, and says so.
 
     Parameters
     ----------
@@ -80,12 +80,14 @@ def make_graph_classifier(
     """
     from ..estimators import PerslayClassifier
 
+    geometry = ["extent", "neighbours", "edges", "angles"]
     inputs = ChannelUnion(
         [
             ("diagrams", persistence_of(node_filtrations(n_jobs, verbose), n_jobs=n_jobs, verbose=verbose)),
             ("edge_diagrams", edge_diagrams(n_jobs)),
             ("direction", directed_diagrams(n_jobs)),
             ("label_pairs", LabelPairWeights(aligned_only=True, sparse_output=True)),
+            ("shape", ShapeQuantiles(geometry, missing="skip", n_jobs=n_jobs)),
             ("wl", WeisfeilerLemanCounts(5, n_features=4096, sparse_output=True, verbose=verbose)),
             ("pooled", PooledAttributes()),
         ]

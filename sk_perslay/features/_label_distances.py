@@ -80,10 +80,12 @@ class LabelDistances(GraphStep):
     def _entries(self, points: Array, kinds: Array) -> Iterator[tuple[Array, Array, Array]]:
         """Yield distinct nodes of one sample, a column for each, and what it adds to that."""
         known = np.flatnonzero(kinds < len(self.labels_))
-        for kind in np.unique(kinds[known]):
-            first, second = nearest(points[kinds == kind], points[known], 2)[0].T
-            distances = np.where(kinds[known] == kind, second, first)
-            nodes, distances = known[np.isfinite(distances)], distances[np.isfinite(distances)]
+        # From far away all points of a ring or a border are about equally near, and a search visits them all.
+        reach = self.unit_ * np.expm1((_BINS - 1) / _BINS_PER_LOG)
+        for kind, count in zip(*np.unique(kinds[known], return_counts=True)):
+            nodes = known if count > 1 else known[kinds[known] != kind]
+            first, second = nearest(points[kinds == kind], points[nodes], 2, reach)[0].T
+            distances = np.where(kinds[nodes] == kind, second, first)
             places = np.minimum(_BINS_PER_LOG * np.log1p(distances / self.unit_), _BINS - 1)
             bins = np.minimum(places.astype(int), _BINS - 2)
             columns = (kinds[nodes] * len(self.labels_) + kind) * _BINS + bins

@@ -10,14 +10,7 @@ from .._core.checks import check_flag
 from .._core.hashing import hash_rows
 from .._core.state import public
 from .._graph_tools.chunks import Chunk, chunks
-from .._graph_tools.columns import (
-    NO_COLUMNS,
-    along_arcs,
-    as_seen,
-    has_weights,
-    is_required,
-    read_weights,
-)
+from .._graph_tools.columns import NO_COLUMNS, along_arcs, as_seen, has_weights, is_required, read_weights
 from .._graph_tools.credit import Columns, shared, to_ends
 from .._graph_tools.labels import read_labels
 from .._graph_tools.noise import denoised

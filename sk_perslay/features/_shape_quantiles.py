@@ -10,6 +10,7 @@ from .._core.arrays import Array
 from .._core.checks import as_list, check_option
 from .._core.parallel import run_tasks
 from .._core.state import public
+from .._graph_tools.columns import is_required
 from .._graph_tools.credit import Columns
 from .._graph_tools.geometry import (
     by_sample,
@@ -145,12 +146,14 @@ class ShapeQuantiles(GraphStep):
     unit : float or "auto"
         "auto" is the median distance from a training point to the next, so that the unit of the
         positions plays no part.
+    missing : {"raise", "skip"}
+        What to do if the training graphs have no positions. "skip" gives no columns.
     n_jobs : int, optional
         Threads.
 
     Attributes
     ----------
-    unit_ : float
+    unit_ : float, or None if the step was skipped
 
     Examples
     --------
@@ -164,17 +167,21 @@ class ShapeQuantiles(GraphStep):
         measures: str | Sequence[str] = ("extent", "neighbours"),
         *,
         unit: float | str = "auto",
+        missing: str = "raise",
         n_jobs: int | None = None,
     ) -> None:
         self.measures = measures
         self.unit = unit
+        self.missing = missing
         self.n_jobs = n_jobs
 
     def _check_params(self) -> list[str]:
         return [check_option("measures", name, _MEASURES) for name in as_list("measures", self.measures)]
 
     def _dependence(self) -> str | None:
-        return "takes its unit from the sample; give unit a number" if isinstance(self.unit, str) else None
+        if isinstance(self.unit, str) or self.missing == "skip":
+            return "takes its unit from the sample; give unit a number, with missing='raise'"
+        return None
 
     def describe(self) -> str:
         """Name the output in plain words."""
@@ -183,7 +190,9 @@ class ShapeQuantiles(GraphStep):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the unit."""
         self._check_params()
-        self.unit_ = unit_of(self._fit_graphs(X), self.unit)
+        graphs = self._fit_graphs(X)
+        skipped = not is_required(self.missing) and graphs.positions is None
+        self.unit_ = None if skipped else unit_of(graphs, self.unit)
         return self
 
     def _samples(self, graphs: Graphs) -> list[_Sample]:
@@ -199,21 +208,21 @@ class ShapeQuantiles(GraphStep):
 
     def transform(self, X: Any) -> Array:
         """Return a matrix with one row per sample."""
-        width, samples = len(self.get_feature_names_out()), self._samples(self._graphs(X))
+        width, graphs = len(self.get_feature_names_out()), self._graphs(X)
+        if self.unit_ is None:
+            return np.empty((len(graphs), 0))
 
         def row(sample: _Sample) -> Array:
             return np.concatenate([_summary(measure.values) for measure in self._measured(sample)])
 
-        rows = run_tasks(row, [(sample,) for sample in samples], n_jobs=self.n_jobs)
+        rows = run_tasks(row, [(sample,) for sample in self._samples(graphs)], n_jobs=self.n_jobs)
         return np.rint(np.reshape(rows, (-1, width)) / _RESOLUTION) * _RESOLUTION
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the name of each column, such as "to_neighbour1_q50"."""
         check_is_fitted(self)
-        names = []
-        for name, values, _ in self._measured(
-            _Sample(np.empty((0, 2)), np.empty((0, 2), int), np.empty(0, bool))
-        ):
+        names, empty = [], _Sample(np.empty((0, 2)), np.empty((0, 2), int), np.empty(0, bool))
+        for name, values, _ in () if self.unit_ is None else self._measured(empty):
             names += [f"{name}_q{percent}" for percent in _PERCENTS] if np.ndim(values) else [name]
         return np.array(names, dtype=object)
 

@@ -8,10 +8,7 @@ from tqdm.auto import tqdm
 
 from .._core.checks import check_option
 from .._core.state import public
-from ..containers import (
-    Filtrations,
-    GraphStep,
-)
+from ..containers import Filtrations, GraphStep
 
 
 def _apply(function: Callable[[Any], Any], index: int, graph: Any, on: str) -> Any:

@@ -16,11 +16,7 @@ from .._graph_tools.adjacency import dense_laplacian
 from .._graph_tools.chunks import Chunk
 from .._graph_tools.limits import skips, warn_of_skipped
 from .._graph_tools.waiting import interruptibly
-from ..containers import (
-    Filtrations,
-    Graphs,
-    GraphStep,
-)
+from ..containers import Filtrations, Graphs, GraphStep
 from ._chebyshev import Reduced, estimate_work, exceeds, reduce, write_signatures
 
 _TOLERANCE = 1e-12

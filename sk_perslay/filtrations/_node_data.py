@@ -8,19 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.checks import as_list, check_int, check_option
 from .._core.state import public
-from .._graph_tools.columns import (
-    as_seen,
-    is_required,
-)
+from .._graph_tools.columns import as_seen, is_required
 from .._graph_tools.labels import label_names, read_labels
-from ..containers import (
-    Filtrations,
-    GraphStep,
-    SeenColumns,
-    columns_seen,
-    label_text,
-    read_columns,
-)
+from ..containers import Filtrations, GraphStep, SeenColumns, columns_seen, label_text, read_columns
 from ._diffusion import check_steps, diffused
 
 

@@ -18,12 +18,7 @@ from .._graph_tools.direction import depths, source_distances
 from .._graph_tools.limits import skips, warn_of_skipped
 from .._graph_tools.noise import denoised, levelled
 from .._graph_tools.waiting import interruptibly
-from ..containers import (
-    Filtrations,
-    Graphs,
-    GraphStep,
-    arcs_as_edges,
-)
+from ..containers import Filtrations, Graphs, GraphStep, arcs_as_edges
 from . import _measures
 from ._diffusion import check_steps, diffused
 

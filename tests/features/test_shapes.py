@@ -122,6 +122,16 @@ def test_alpha_diagrams_are_those_of_the_exact_alpha_complex(n_axes):
             assert_allclose(np.sort(found, axis=0), np.sort(radii, axis=0), atol=1e-8)
 
 
+def test_large_clouds_in_space_get_the_diagrams_of_gudhi(monkeypatch):
+    around, along = np.random.default_rng(0).uniform(0, 2 * np.pi, (2, 600))
+    tube = 2 + np.cos(around)
+    torus = np.column_stack([tube * np.cos(along), tube * np.sin(along), np.sin(around)])
+    clouds = [*awkward_clouds(3), torus]
+    expected = summary(skp.AlphaPersistence().transform(clouds), 1)
+    monkeypatch.setattr("sk_perslay.persistence._balls._LONG", 0)
+    assert_allclose(summary(skp.AlphaPersistence().transform(clouds), 1), expected, atol=1e-12)
+
+
 def test_each_label_alone_and_the_rim_of_its_hole():
     corners, inner = [[0, 0], [6, 0], [0, 8], [6, 8]], [[3, 4], [3, 5]]
     cloud = Graphs.from_points([[*inner, *corners, [30, 0]]], [list("ttsssss")])
@@ -213,6 +223,17 @@ def test_label_distances_by_hand():
     found = {name: n for name, n in zip(step.get_feature_names_out(), step.transform(cells)[0]) if n}
     expected = {"a_to_b_0": 1, "b_to_a_0": 1, "b_to_a_1": 0.5, "b_to_a_2": 0.5, "b_to_b_1": 1, "b_to_b_2": 1}
     assert found == pytest.approx(expected)
+    far = step.transform(Graphs.from_points([[[0, 0], [1e6, 0]]], [list("ab")]))[0]
+    assert set(step.get_feature_names_out()[far > 0]) == {"a_to_b_15", "b_to_a_15"} and far.sum() == 2
+
+
+def test_the_ready_made_network_reads_positions():
+    y = np.arange(40) % 2
+    clouds = np.random.default_rng(0).normal(size=(40, 30, 2)) * np.c_[1 + 2 * y, 3 - y][:, None]
+    graphs = Graphs.from_points(clouds)
+    model = skp.make_graph_classifier(random_state=0).set_params(classifier__max_epochs=30)
+    assert model.fit(graphs[:30], y[:30]).score(graphs[30:], y[30:]) >= 0.9
+    assert skp.ShapeQuantiles(missing="skip").fit_transform([nx.path_graph(3)]).shape == (1, 0)
 
 
 def test_surroundings_add_up_and_learn_an_energy():

@@ -108,25 +108,20 @@ class Repeats:
         seen = np.isin(kinds, kinds[np.any([found.seen for found in self.matches], axis=0)])
         return one_of_each(kinds[known], seen[known], None if groups is None else groups[known])
 
-    def has_training_set(self) -> bool:
-        return any(found.has_all for _, found in self.records)
-
     def audit(self) -> tuple[list[str], list[str]]:
         """Return the reasons to think that the samples are not held out, and notes on what is not known."""
-        reasons, notes = [], [] if self.matches else [NOT_COMPARED]
-        if self.has_training_set():
+        reasons = []
+        if any(found.has_all for _, found in self.records):
             reasons.append(
                 "The model was fitted on these graphs: all of its training graphs are among them. Certify "
                 "it on graphs that it never saw."
             )
         if not self.records:
-            notes.insert(0, f"{_UNSEEN}. That could not be checked.")
+            notes = [f"{_UNSEEN}. That could not be checked."] + ([] if self.matches else [NOT_COMPARED])
         elif any(found.exact_only for _, found in self.records):
-            notes[:0] = [f"{_UNSEEN}.", STORED_EARLIER]
+            notes = [f"{_UNSEEN}.", STORED_EARLIER]
         else:
-            notes.insert(
-                0, f"{_UNSEEN}. Those that equal a training graph were looked for, but not near copies."
-            )
+            notes = [f"{_UNSEEN}. Those that equal a training graph were looked for, but not near copies."]
         for record, found in self.records:
             if found.ids is not None and "ids" in record:
                 shared = found.ids[np.isin(found.ids, record["ids"]) & ~found.seen]

@@ -22,9 +22,8 @@ def column_names(y: Any) -> list[str]:
 def read_labels_of(y: Any, target: Any) -> tuple[Array, Array]:
     """Return the mask of the samples whose target is known, and their labels."""
     columns = known_values(y)
-    known, labels = columns[
-        target_position(target, len(columns), column_names(y), "y") if len(columns) > 1 else 0
-    ]
+    place = target_position(target, len(columns), column_names(y), "y") if len(columns) > 1 else 0
+    known, labels = columns[place]
     if not known.any():
         raise ValueError("No held-out graph has a known label. Use more graphs.")
     return known, labels
@@ -37,9 +36,8 @@ def classes_among(labels: Array) -> Array:
 
 
 def _auc(actual: Array, scores: Array | None) -> float | None:
-    return (
-        None if scores is None or actual.all() or not actual.any() else float(roc_auc_score(actual, scores))
-    )
+    has_both = actual.any() and not actual.all()
+    return float(roc_auc_score(actual, scores)) if has_both and scores is not None else None
 
 
 @dataclass
@@ -72,7 +70,7 @@ class Answers:
         name = names[column] if names else column
         if n_given not in (1, n_targets) and not (names and column_names(y)):
             raise ValueError(f"y has {n_given} columns, and the model {n_targets} targets. Pass all, or one.")
-        given = column_names(y) or [getattr(y, "name", None)]
+        given = column_names(y) or [str(getattr(y, "name", ""))]
         if n_given == 1 and given[0] in names and given[0] != name:
             raise ValueError(f"y is the column {given[0]!r}, and the target is {name!r}. Pass that column.")
         return cls(model, X, predictions[:, column], column, name)
@@ -103,9 +101,8 @@ class Answers:
 
     def labels(self, y: Any) -> tuple[Array, Array]:
         """Return the mask of the samples for which y knows this target, and their labels."""
-        known, labels = read_labels_of(
-            y, self.name if column_names(y) or self.column is None else self.column
-        )
+        target = self.name if column_names(y) or self.column is None else self.column
+        known, labels = read_labels_of(y, target)
         if len(known) != len(self.predictions):
             raise ValueError(
                 f"X has {len(self.predictions)} samples and y has {len(known)}. Give one label for each."
@@ -177,16 +174,12 @@ class Answers:
         if tolerance is None:
             lower, upper = self._intervals(level)[:, known]
             missed = ~((lower <= truth) & (truth <= upper))
-            return self._evidence(
-                known,
-                groups,
-                repeats,
-                lambda rows, groups: Tally.of_intervals(missed[rows], (upper - lower)[rows], groups),
-            )
-        missed = ~(np.abs(self.predictions[known] - truth) <= tolerance)  # So that NaN misses.
-        return self._evidence(
-            known,
-            groups,
-            repeats,
-            lambda rows, groups: Tally.of_numbers(missed[rows], truth[rows], groups, tolerance),
-        )
+        else:
+            missed = ~(np.abs(self.predictions[known] - truth) <= tolerance)  # So that NaN misses.
+
+        def tally(rows: Array, groups: Array | None) -> Tally:
+            if tolerance is None:
+                return Tally.of_intervals(missed[rows], (upper - lower)[rows], groups)
+            return Tally.of_numbers(missed[rows], truth[rows], groups, tolerance)
+
+        return self._evidence(known, groups, repeats, tally)

@@ -20,6 +20,9 @@ _TEST_SHARE = 0.2
 _FEWEST_SCAFFOLDS = 5
 _RARE = 0.25
 
+Figures = dict[str, float]
+Measured = tuple[pd.DataFrame, Figures, Figures]
+
 
 @dataclass
 class Split:
@@ -64,25 +67,24 @@ class Outcome:
     answers : DataFrame
         For these: "measured", "prediction", "familiarity", "badness", and either "probability" or
         "lower" and "upper".
-    figures : list
-        The name of each measure, the model's value and that of a constant guess.
+    figures, constant : dict
+        The value of each measure for the model, and for a constant guess.
     certificates : list of Bound
     """
 
     name: str
     rows: Array
     answers: pd.DataFrame
-    figures: list[tuple[str, float, float]]
+    figures: Figures
+    constant: Figures
     certificates: list[Bound]
 
 
-def _of_classes(
-    truth: Array, training: Array, classes: Array, probabilities: Array
-) -> tuple[pd.DataFrame, list[tuple[str, float, float]]]:
+def _of_classes(truth: Array, training: Array, classes: Array, probabilities: Array) -> Measured:
     is_true = truth[:, None] == classes  # A class that the training part lacks has no column.
     shares = (training[:, None] == classes).mean(0)
 
-    def measures(guess: Array) -> dict[str, float]:
+    def measures(guess: Array) -> Figures:
         right = pd.Series(classes[guess.argmax(1)] == truth)
         found = {"Accuracy": right.mean(), "Balanced accuracy": right.groupby(truth).mean().mean()}
         if len(classes) == 2 and 0 < is_true[:, 1].mean() < 1:
@@ -91,18 +93,14 @@ def _of_classes(
             found["Log loss"] = -np.log(np.maximum(guess[is_true], 1e-15)).mean()
         return found
 
-    ours, constant = measures(probabilities), measures(np.tile(shares, (len(truth), 1)))
-    answers = pd.DataFrame(
-        {"prediction": classes[probabilities.argmax(1)], "probability": probabilities.max(1)}
-    )
-    answers["badness"] = probabilities.max(1) - (probabilities * is_true).sum(1)
-    return answers, [(name, ours[name], constant[name]) for name in ours]
+    highest = probabilities.max(1)
+    answers = pd.DataFrame({"prediction": classes[probabilities.argmax(1)], "probability": highest})
+    answers["badness"] = highest - (probabilities * is_true).sum(1)
+    return answers, measures(probabilities), measures(np.tile(shares, (len(truth), 1)))
 
 
-def _of_numbers(
-    truth: Array, training: Array, predictions: Array, ends: Array, level: float
-) -> tuple[pd.DataFrame, list[tuple[str, float, float]]]:
-    def measures(guess: Array, lower: Array, upper: Array) -> dict[str, float]:
+def _of_numbers(truth: Array, training: Array, predictions: Array, ends: Array, level: float) -> Measured:
+    def measures(guess: Array, lower: Array, upper: Array) -> Figures:
         return {
             "RMSE": metrics.root_mean_squared_error(truth, guess),
             "MAE": metrics.mean_absolute_error(truth, guess),
@@ -111,14 +109,10 @@ def _of_numbers(
             "Mean width of the intervals": np.mean(upper - lower),
         }
 
-    ours = measures(predictions, *ends.T)
-    constant = measures(
-        np.full(len(truth), training.mean()), *np.quantile(training, [0.5 - level / 2, 0.5 + level / 2])
-    )
     answers = pd.DataFrame({"prediction": predictions, "lower": ends[:, 0], "upper": ends[:, 1]})
-    return answers.assign(badness=np.abs(predictions - truth)), [
-        (name, ours[name], constant[name]) for name in ours
-    ]
+    answers["badness"] = np.abs(predictions - truth)
+    quantiles = np.quantile(training, [0.5 - level / 2, 0.5 + level / 2])
+    return answers, measures(predictions, *ends.T), measures(np.full(len(truth), training.mean()), *quantiles)
 
 
 def _questions(
@@ -153,9 +147,9 @@ def evaluate(
         if not (known := column[split.test].notna().to_numpy()).any():
             continue
         if data.classifies:
-            table, figures = _of_classes(truth, training, first, second[known])
+            table, ours, constant = _of_classes(truth, training, first, second[known])
         else:
-            table, figures = _of_numbers(truth, training, first[known], second[known], level)
+            table, ours, constant = _of_numbers(truth, training, first[known], second[known], level)
         questions = _questions(training, level, tolerance, classifies=data.classifies)
         common: dict[str, Any] = {
             "groups": groups,
@@ -164,5 +158,5 @@ def evaluate(
         }
         certificates = [certify(model, X, data.y(split.test), **common, **asked) for asked in questions]
         table = table.assign(measured=truth, familiarity=found.familiarity[known])
-        outcomes.append(Outcome(name, split.test[known], table, figures, certificates))
+        outcomes.append(Outcome(name, split.test[known], table, ours, constant, certificates))
     return outcomes

@@ -25,8 +25,10 @@ def format_of(path: Path) -> str:
     return Path(Path(name).stem if infer_compression(name) else name).suffix
 
 
-def open_file(path: Path, mode: str, like: Path | None = None, **options: Any) -> Any:
-    """Open a file that is compressed as its name says, or the name of ``like``."""
+def open_file(path: Any, mode: str, like: Path | None = None, **options: Any) -> Any:
+    """Open a member of a zip, or a file that is compressed as its name says, or the name of ``like``."""
+    if isinstance(path, zipfile.Path):
+        return path.open("rb") if "b" in mode else path.open("r", **options)
     compression = infer_compression((like or path).name.lower())
     return LocalFileSystem().open(str(path), mode, compression=compression, **options)
 

@@ -34,7 +34,7 @@ def _outliers(model: Any, data: TrainingSet) -> list[str]:
 
 def _summary(outcome: Outcome) -> str:
     lines = [f"{outcome.name!r:36} {'model':>9} {'constant':>9}"]
-    lines += [f"  {name:34} {ours:9.3g} {constant:9.3g}" for name, ours, constant in outcome.figures]
+    lines += [f"  {key:34} {ours:9.3g} {outcome.constant[key]:9.3g}" for key, ours in outcome.figures.items()]
     for bound in outcome.certificates:
         lines += [bound.headline, *(f"- {reason}" for reason in bound.reasons)]
     return "\n".join(lines)
@@ -58,17 +58,19 @@ def run(arguments: Namespace) -> None:
         try:
             tested = _fitted(data, split.train, arguments)
         except ValueError as error:
-            raise ValueError(
-                f"The fit without the test rows failed; another --seed may help. {error}"
-            ) from error
+            raise ValueError(f"{error} This was in the fit without the test rows.") from error
         outcomes = evaluate(tested, data, split, arguments.confidence, arguments.tolerance)
     print("\n".join(map(_summary, outcomes)), flush=True)
+    if split.groups is not None:
+        print(f"In a certificate each of the {split.unit} counts once, whatever its size.", flush=True)
 
     say(f"Fitting on all {len(data.rows):,} rows. The figures above are about the first model...")
     with warnings.catch_warnings(record=True) as caught:
         model = _fitted(data, slice(None), arguments)
     said = [str(warning.message) for warning in caught if issubclass(warning.category, UserWarning)]
     cautions = [text for text in dict.fromkeys(said) if "gross outlier" not in text] + _outliers(model, data)
+    untested = data.targets.columns.difference([outcome.name for outcome in outcomes])
+    cautions += [f"No test row has a value of {name!r}, so it was not tested." for name in untested]
     for caution in cautions:
         say(f"Warning: {caution}")
     save_model(model, arguments.out)
@@ -77,7 +79,6 @@ def run(arguments: Namespace) -> None:
         from ._report import Report
 
         with replacing(arguments.report) as draft, warnings.catch_warnings(action="ignore"):
-            draft.write_text(
-                Report(arguments, data, split, outcomes, tested, model, cautions).html(), "utf-8"
-            )
+            report = Report(arguments, data, split, outcomes, tested, model, cautions)
+            draft.write_text(report.html(), "utf-8")
         say(f"Wrote {arguments.report}.")

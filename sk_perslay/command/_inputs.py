@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from gzip import BadGzipFile
 from pathlib import Path
 
 from ._files import format_of
@@ -22,13 +21,15 @@ _TU_TARGETS = ("_graph_labels.txt", "_graph_attributes.txt")
 def _naming(path: Path) -> Iterator[None]:
     try:
         yield
-    except (EOFError, BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+    except (EOFError, KeyError, OSError, ValueError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        if path.name in str(error):
+            raise
         raise ValueError(f"{path} is damaged, cut short, or not what its name says: {error}") from None
 
 
 def _read(path: Path, smiles: str | None) -> Source:
-    if not path.exists():
-        raise FileNotFoundError(f"There is no file or folder {path}.")
+    if not (path.is_file() or path.is_dir()):
+        raise FileNotFoundError(f"There is no ordinary file or folder {path}.")
     if path.is_dir() or path.suffix.lower() == ".zip":
         files = files_in(path)
         if neurons := {name: file for name, file in files.items() if name.lower().endswith(".swc")}:
@@ -36,9 +37,8 @@ def _read(path: Path, smiles: str | None) -> Source:
         if any(name.lower().endswith("_a.txt") for name in files):
             return read_tu(path, labelled=any(name.lower().endswith(_TU_TARGETS) for name in files))
         if path.is_dir() or len(files) != 1:
-            raise ValueError(
-                f"{path} holds neither SWC files nor a TU set. Name the files to read, one by one."
-            )
+            raise ValueError(f"{path} holds no SWC files and no TU set. Name each file to read.")
+        (path,) = files.values()
     if path.suffix.lower() == ".swc":
         return read_swc(path, {path.name: path})
     return read_sdf(path) if format_of(path) in (".sdf", ".sd", ".mol") else read_table(path, smiles)
@@ -53,9 +53,7 @@ def read_inputs(paths: Sequence[Path], smiles: str | None) -> Source:
     first, renamings = sources[0], []
     columns: list[str] = []
     if len({source.smiles is None for source in sources}) > 1:
-        raise ValueError(
-            f"Some of {listing(map(str, paths))} hold molecules, and some other graphs. Give one kind."
-        )
+        raise ValueError("Some of these files hold molecules, and some other graphs. Give one kind.")
     if smiles is not None and smiles.strip().lower() not in {str(s.smiles).strip().lower() for s in sources}:
         raise ValueError("--smiles is for tables, and these files hold their own structures. Leave it out.")
     for source in sources:
@@ -74,4 +72,7 @@ def read_inputs(paths: Sequence[Path], smiles: str | None) -> Source:
         name: kind for name, kind in first.types.items() if all(s.types.get(name) == kind for s in sources)
     }
     remarks = [remark for source in sources for remark in source.remarks]
+    for path, names in zip(paths, renamings):
+        if absent := [name for name in columns if name not in names.values()]:
+            remarks.append(f"{path} lacks the columns {listing(absent)}, so its rows have gaps there.")
     return replace(first, columns=columns, rows=rows, remarks=remarks, types=types)

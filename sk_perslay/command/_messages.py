@@ -3,16 +3,13 @@
 import sys
 from collections.abc import Iterable, Sequence
 
-_SHOWN = 5
+SHOWN = 5
 
 
 def say(text: str) -> None:
     # A cell of the user's must not steer the terminal.
-    print(
-        "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text),
-        file=sys.stderr,
-        flush=True,
-    )
+    shown = (letter if letter.isprintable() or letter == "\n" else repr(letter)[1:-1] for letter in text)
+    print("".join(shown), file=sys.stderr, flush=True)
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
@@ -22,5 +19,5 @@ def listing(names: Iterable[object], most: int = 12) -> str:
 
 def say_faults(title: str, faults: Sequence[tuple[str, str]], count: int) -> None:
     """Show the first of ``count`` rows, each as its place and its fault."""
-    lines = [f"  {place}: {cause}" for place, cause in faults[:_SHOWN]]
-    say("\n".join([title, *lines, *[f"  and {count - _SHOWN:,} more"] * (count > _SHOWN)]))
+    lines = [f"  {place}: {cause}" for place, cause in faults[:SHOWN]]
+    say("\n".join([title, *lines, *[f"  and {count - SHOWN:,} more"] * (count > SHOWN)]))

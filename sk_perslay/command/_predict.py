@@ -5,6 +5,7 @@ import shutil
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -14,9 +15,9 @@ from ..containers import reading_in
 from ..screening import Predictor, covariates_of, screen, texts_in
 from ._files import check_outputs, load_model
 from ._inputs import read_inputs
-from ._messages import listing, say, say_faults
+from ._messages import SHOWN, listing, say, say_faults
 from ._source import Row, Source, find_column
-from ._writers import writer_for
+from ._writers import write
 
 # Rows in memory at a time. Other graphs than molecules may have thousands of nodes.
 _MOLECULES, _GRAPHS = 4096, 256
@@ -24,14 +25,13 @@ _MOLECULES, _GRAPHS = 4096, 256
 Answered = Iterator[tuple[list[Row], pd.DataFrame]]
 
 
-def _covariates(rows: list[Row], columns: dict[str, str]) -> pd.DataFrame:
-    cells = {name: [row.cells.get(column) for row in rows] for name, column in columns.items()}
-    return pd.DataFrame(cells, range(len(rows)), dtype=object)
+def _covariates(source: Source, rows: list[Row], columns: dict[str, str]) -> pd.DataFrame:
+    return source.table(rows)[list(columns.values())].set_axis(list(columns), axis=1)
 
 
 def _here(source: Source, predictor: Predictor, columns: dict[str, str]) -> Answered:
     for rows in source.chunks(_MOLECULES if source.smiles else _GRAPHS):
-        yield rows, predictor.predict([row.item for row in rows], _covariates(rows, columns))
+        yield rows, predictor.predict([row.item for row in rows], _covariates(source, rows, columns))
 
 
 def _on_dask(
@@ -44,8 +44,8 @@ def _on_dask(
     folder.mkdir(exist_ok=True)
     shards = []
     for number, rows in enumerate(source.chunks(_MOLECULES)):
-        table = _covariates(rows, columns)
-        table[" smiles"] = [row.item if isinstance(row.item, str) else None for row in rows]
+        table = _covariates(source, rows, columns)
+        table[predictor.smiles] = [row.item if isinstance(row.item, str) else None for row in rows]
         shards.append(folder / f"input{number}.parquet")
         pd.DataFrame({name: texts_in(table[name]) for name in table}).to_parquet(shards[-1])
     if not shards:
@@ -54,25 +54,12 @@ def _on_dask(
         shutil.rmtree(answers)  # Nothing tells whose results these are.
     with Client(address) as client, warnings.catch_warnings(action="ignore"):
         if not all(client.run(os.path.exists, str(shards[0])).values()):
-            raise ValueError(
-                f"The workers do not see {folder}. Put --out in a folder that all machines share."
-            )
+            raise ValueError(f"The workers do not see {folder}. Put --out in a folder that they share.")
         library = dd.from_map(pd.read_parquet, list(map(str, shards)))
-        asked = {
-            name: getattr(predictor, name) for name in ("predicted_class", "confidence_level", "familiarity")
-        }
-        screen(
-            predictor.model,
-            library,
-            answers,
-            client,
-            smiles=" smiles",
-            covariates=[*columns],
-            verbose=True,
-            **asked,
-        )
+        asked = {name: value for name, value in vars(predictor).items() if not name.startswith("_")}
+        screen(library=library, destination=answers, client=client, verbose=True, **asked)
     for rows, part in zip(source.chunks(_MOLECULES), sorted(answers.iterdir()), strict=True):
-        table = pd.read_parquet(part).drop(columns=[*columns, " smiles"])
+        table = pd.read_parquet(part).drop(columns=[*columns, predictor.smiles])
         for number, row in enumerate(rows):
             if isinstance(row.item, Exception):
                 table.loc[number, "error"] = str(row.item)
@@ -80,24 +67,26 @@ def _on_dask(
     shutil.rmtree(folder)
 
 
-def _joined(source: Source, answered: Answered, empty: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def _kept_names(columns: list[str], taken: list[str]) -> dict[str, str]:
+    """Name the user's columns in the output. An earlier run's output may be the input."""
+    own = {name: name for name in columns}
+    for name in filter(own.__contains__, taken):
+        while own[name] in taken or own[name] in columns:
+            own[name] = f"input_{own[name]}"
+        say(f"The column {name!r} is kept as {own[name]!r}, since the answers need its name.")
+    return own
+
+
+def _joined(source: Source, own: dict[str, str], answered: Answered) -> Iterator[pd.DataFrame]:
     """Put the answers beside the user's columns, and at the end say how it went."""
     n_rows = n_failed = 0
     faults: list[tuple[str, str]] = []
-    # An earlier run's output may be the input.
-    own = {name: name for name in source.columns}
-    for name in filter(own.__contains__, empty):
-        while own[name] in empty or own[name] in source.columns:
-            own[name] = f"input_{own[name]}"
-        say(f"The column {name!r} is kept as {own[name]!r}, since the answers need its name.")
-    yield source.table([]).rename(columns=own).join(empty)
     with tqdm(desc="predicting", unit=" rows", disable=None, leave=False) as progress:
         for rows, answers in answered:
             errors = answers["error"].dropna()
             n_rows, n_failed = n_rows + len(rows), n_failed + len(errors)
-            faults += [
-                (rows[number].place, cause) for number, cause in errors.iloc[: 10 - len(faults)].items()
-            ]
+            first = errors.iloc[: SHOWN - len(faults)]
+            faults += [(rows[number].place, cause) for number, cause in first.items()]
             yield source.table(rows).rename(columns=own).join(answers)
             progress.update(len(rows))
     if n_failed:
@@ -121,13 +110,12 @@ def _empty_answers(source: Source, predictor: Predictor) -> pd.DataFrame:
 
 def run(arguments: Namespace) -> None:
     check_outputs([arguments.out], [arguments.model, *arguments.data])
+    model = load_model(arguments.model)
     source = read_inputs(arguments.data, arguments.smiles)
-    write = writer_for(arguments.out, source.types)
     if arguments.scheduler and not (arguments.out and source.smiles):
         raise ValueError("--scheduler is for molecules, and needs --out in a folder that the workers share.")
     say("\n".join(source.remarks))
 
-    model = load_model(arguments.model)
     if "n_jobs" in model.get_params(deep=False):
         model.set_params(n_jobs=1 if arguments.scheduler else arguments.jobs)
     columns = {
@@ -144,6 +132,8 @@ def run(arguments: Namespace) -> None:
     if arguments.scheduler:
         folder = arguments.out.resolve().with_name(f"{arguments.out.name}.unfinished")
         answered = _on_dask(source, predictor, columns, arguments.scheduler, folder)
-    write(_joined(source, answered, empty))
+    own = _kept_names(source.columns, list(empty))
+    tables = _joined(source, own, chain([([], empty)], answered))  # The first gives the header and the types.
+    write(tables, arguments.out, {own[name]: kind for name, kind in source.types.items()})
     if arguments.out:
         say(f"Wrote {arguments.out}.")

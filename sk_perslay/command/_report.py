@@ -46,19 +46,15 @@ class Report:
 
     def calibration(self, outcome: Outcome) -> str:
         test = self.tested, self.data.X(outcome.rows), self.data.y(outcome.rows)
+        target, level = self._target(outcome), self.arguments.confidence
         if self.data.classifies:
-            return _picture(plotting.plot_reliability, *test, target=self._target(outcome))
-        level = self.arguments.confidence
-        return _picture(
-            plotting.plot_predictions, *test, target=self._target(outcome), confidence_level=level
-        )
+            return _picture(plotting.plot_reliability, *test, target=target)
+        return _picture(plotting.plot_predictions, *test, target=target, confidence_level=level)
 
     def worst(self, outcome: Outcome) -> list[dict[str, Any]]:
         count = _WORST if len(self.outcomes) == 1 else _WORST_OF_SEVERAL
-        found = []
-        for place, answer in (
-            outcome.answers.query("badness > 0").nlargest(count, "badness").to_dict("index").items()
-        ):
+        found, errors = [], outcome.answers.query("badness > 0").nlargest(count, "badness")
+        for place, answer in errors.to_dict("index").items():
             row = outcome.rows[place]
             sample = self.data.X([row]) if self.data.covariates.shape[1] else self.data.graphs[row]
             picture = _picture(plotting.plot_explanation, self.tested, sample, target=self._target(outcome))

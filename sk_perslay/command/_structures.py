@@ -26,10 +26,8 @@ def _records(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
             continue
         if (text := "".join(lines)).strip():
             block, end, rest = text.partition("\nM  END")
-            properties = {
-                name: value.rstrip("\n") for name, value in _PROPERTY.findall(rest if end else text)
-            }
-            yield block + end, properties
+            properties = _PROPERTY.findall(rest if end else text)
+            yield block + end, {name: value.rstrip("\n") for name, value in properties}
         lines = []
 
 
@@ -44,6 +42,8 @@ def _smiles_of(block: str) -> str | ValueError:
 
 def read_sdf(path: Path) -> Source:
     """The columns are each record's title, its structure as SMILES, and its properties."""
+    if next(_records(path), None) is None:
+        raise ValueError(f"{path} is empty.")
     properties = list({name: None for _, own in _records(path) for name in own})
     title = "record_title" if columns_named("name", properties) else "name"
     smiles = "record_smiles" if columns_named("smiles", properties) else "smiles"
@@ -61,9 +61,8 @@ def read_sdf(path: Path) -> Source:
 def files_in(path: Path) -> dict[str, Any]:
     """Map the relative name of each file in a folder or a zip to its path. Hidden files are left out."""
     if path.is_dir():
-        found: dict[str, Any] = {
-            file.relative_to(path).as_posix(): file for file in path.rglob("*") if file.is_file()
-        }
+        files = filter(Path.is_file, path.rglob("*"))
+        found: dict[str, Any] = {file.relative_to(path).as_posix(): file for file in files}
     else:
         archive = zipfile.ZipFile(path)
         found = {name: zipfile.Path(archive, name) for name in archive.namelist() if not name.endswith("/")}
@@ -82,9 +81,8 @@ def read_swc(path: Path, files: dict[str, Any]) -> Source:
             yield Row(name, {"file": name, "class": Path(name).parent.name or own_class}, item)
 
     # With classes in its subfolders, a file beside them has none.
-    own_class = (
-        "" if any("/" in name for name in files) else (path if path.is_dir() else path.parent).resolve().name
-    )
+    folder = path if path.is_dir() else path.parent
+    own_class = "" if any("/" in name for name in files) else folder.resolve().name
     remark = f"{path}: {len(files):,} SWC file(s), each with the name of its folder as its class."
     return Source(["file", "class"], rows, [remark], targets=["class"])
 

@@ -20,21 +20,17 @@ def lines_of(path: Path) -> Iterator[str]:
         try:
             yield from file
         except UnicodeDecodeError:
-            raise ValueError(
-                f"{path} is not text in UTF-8. Save it so, as with 'CSV UTF-8' in Excel."
-            ) from None
+            raise ValueError(f"{path} is not text in UTF-8. In Excel, save it as 'CSV UTF-8'.") from None
 
 
 def _delimited(path: Path) -> Records:
-    lines, start = lines_of(path), []
-    for line in lines:
-        start.append(line)
-        if line.strip():
-            break
-    header = re.sub(r'"[^"]*"', "", start[-1]) if start else ""
-    delimiter = max("\t;,|", key=header.count) if re.search("[\t;|]", header) else ","
+    """The separator is what the header and the first row share most often. Commas also stand in cells."""
+    unquoted = (re.sub(r'"[^"]*"', "", line) for line in lines_of(path) if line.strip())
+    header, row = next(unquoted, ""), next(unquoted, "")
+    marks = [mark for mark in "\t;,|" if mark in header] or list(",;\t")
+    delimiter = max(marks, key=lambda mark: min(header.count(mark) or 1, row.count(mark)))
     padded = delimiter + " " in header
-    reader = csv.reader(chain(start, lines), delimiter=delimiter, skipinitialspace=padded, strict=True)
+    reader = csv.reader(lines_of(path), delimiter=delimiter, skipinitialspace=padded, strict=True)
     number = 1
     try:
         for cells in reader:
@@ -58,21 +54,24 @@ def _sheet(path: Path) -> Records:
         sheet = book.worksheets[0]
         sheet.reset_dimensions()  # Some programs state them wrongly.
         for number, cells in enumerate(sheet.iter_rows(), 1):
-            yield f"sheet {sheet.title!r}, row {number}", [_shown(cell) for cell in cells]
+            yield f"first sheet, row {number}", [_shown(cell) for cell in cells]
 
 
 def _smi(path: Path) -> Records:
     """A line holds SMILES, and perhaps a name. The first may be a header, and then names all columns."""
-    width = 0
+    width, separator = 0, None
     for number, line in enumerate(lines_of(path), 1):
         if not (text := line.strip()) or text.startswith("#"):
             continue
         if not width:
-            has_header = "smiles" in text.split()[0].lower()
-            width = len(text.split("\t" if "\t" in text else None)) if has_header else 2
-            if not has_header:
+            words = text.lower().split()
+            if "smiles" in words[0] or "smiles" in words:
+                separator = "\t" if "\t" in text else None
+                width = len(text.split(separator))
+            else:
+                width = 2
                 yield f"line {number}", ["smiles", "name"]
-        yield f"line {number}", text.split("\t" if "\t" in text else None, width - 1)
+        yield f"line {number}", (line if separator else text).rstrip().split(separator, width - 1)
 
 
 def _smiles_column(header: list[str], wanted: str | None, where: str) -> str:
@@ -117,9 +116,8 @@ def _of_records(path: Path, records: Callable[[Path], Records], wanted: str | No
 
     def rows() -> Iterator[Row]:
         for place, cells in started()[2]:
-            if _is_blank(cells) and not (
-                cells == [""] and len(header) == 1
-            ):  # That is a missing cell, quoted.
+            is_quoted_gap = cells == [""] and len(header) == 1
+            if _is_blank(cells) and not is_quoted_gap:
                 continue
             if not _is_blank(cells[len(header) :]):
                 raise ValueError(

@@ -1,5 +1,6 @@
 """Decide whether columns hold classes or quantities, and read them."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -13,6 +14,8 @@ from ._messages import listing
 _MOST_CODES = 10
 # Among numbered classes, words are classes too if they are more frequent than this.
 _STRAY = 0.05
+# These would lose their spelling as numbers.
+_AS_TYPED = re.compile(r"0\d|(true|false)$", re.IGNORECASE)
 
 
 def is_quantity(column: pd.Series) -> bool:
@@ -42,13 +45,9 @@ def _check_classes(column: pd.Series) -> None:
     if alike := [text for text in counts if folded[text.lower()] > 1]:
         fact = f"has the values {listing(sorted(alike, key=str.lower))}, which differ only in case"
     elif len(counts) > max(_MOST_CODES, counts.total() / 2):
-        fact = (
-            f"has {len(counts):,} different texts, such as {listing(counts, 3)}, which are no plain numbers"
-        )
+        fact = f"has {len(counts):,} different texts that are no plain numbers: {listing(counts, 3)}"
     if fact:
-        raise ValueError(
-            f"The target {column.name!r} {fact}. If each is a class, pass --task classification."
-        )
+        raise ValueError(f"The target {column.name!r} {fact}. If they are classes, say so with --task.")
 
 
 def classes_in(column: pd.Series, *, strict: bool = True) -> tuple[Any, dict[int, str]]:
@@ -58,7 +57,7 @@ def classes_in(column: pd.Series, *, strict: bool = True) -> tuple[Any, dict[int
     """
     texts, (values, faults) = texts_in(column), numbers_in(column)
     known = np.isfinite(values)
-    is_typed = any(text in ("True", "False") or (text[:1] == "0" and text[1:2].isdigit()) for text in texts)
+    is_typed = any(map(_AS_TYPED.match, texts))
     has_words = len(faults) > (_STRAY * known.sum() if strict else 0)
     if is_typed or has_words or (values[known] % 1).any():
         return np.array([text or None for text in texts], object), {}

@@ -35,10 +35,8 @@ class TrainingSet:
     remarks: list[str]
 
     def X(self, rows: Any = slice(None)) -> Any:
-        covariates = self.covariates.iloc[rows]
-        return (
-            covariates.assign(**{" graph": self.graphs[rows]}) if covariates.shape[1] else self.graphs[rows]
-        )
+        graphs, covariates = self.graphs[rows], self.covariates.iloc[rows]
+        return covariates.assign(**{" graph": graphs}) if covariates.shape[1] else graphs
 
     def y(self, rows: Any = slice(None)) -> Any:
         return self.targets.iloc[rows].squeeze(axis=1)

@@ -3,7 +3,7 @@
 import csv
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -33,9 +33,8 @@ def _defused(cell: Any) -> Any:
 
 
 def _write_delimited(tables: Tables, file: Any, delimiter: str = ",") -> None:
-    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(
-        map(_defused, row) for row in _rows(tables)
-    )
+    writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(map(_defused, row) for row in _rows(tables))
 
 
 def _write_sheet(tables: Tables, draft: Path) -> None:
@@ -45,7 +44,8 @@ def _write_sheet(tables: Tables, draft: Path) -> None:
     sheet = (book := Workbook(write_only=True)).create_sheet("predictions")
 
     def as_cell(value: Any) -> Any:
-        if value is None or isinstance(value, int | float):
+        # A sheet has no infinity, and keeps 15 digits.
+        if value is None or (isinstance(value, int | float) and abs(value) < 1e15):
             return value
         cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
         cell.data_type = "s"
@@ -68,27 +68,21 @@ def _write_parquet(tables: Tables, draft: Path, types: dict[str, Any]) -> None:
     with pq.ParquetWriter(draft, schema) as writer:
         for table in chain([first], tables):
             texts = table.astype({name: "string" for name in table if name not in types})
-            writer.write_table(
-                pa.Table.from_pandas(texts, schema, preserve_index=False).replace_schema_metadata()
-            )
+            writer.write_table(pa.Table.from_pandas(texts, schema, preserve_index=False))
 
 
-def writer_for(path: Path | None, types: dict[str, Any]) -> Callable[[Tables], None]:
-    """Return what writes one or more tables to the path, or for None to standard output."""
+def write(tables: Tables, path: Path | None, types: dict[str, Any]) -> None:
+    """Write one or more tables to the path, or for None to standard output. ``types`` are Arrow's."""
     if path is None:
-        return lambda tables: _write_delimited(tables, sys.stdout)
-    suffix = format_of(path)
-    if suffix not in (".csv", ".tsv", ".txt") and path.suffix.lower() not in (".xlsx", ".parquet"):
-        raise ValueError(f"The name {path} tells no format. End it in .csv, .tsv, .xlsx or .parquet.")
-
-    def write(tables: Tables) -> None:
-        with replacing(path) as draft:
-            if suffix == ".xlsx":
-                _write_sheet(tables, draft)
-            elif suffix == ".parquet":
-                _write_parquet(tables, draft, types)
-            else:
-                with open_file(draft, "wt", like=path, encoding="utf-8", newline="") as file:
-                    _write_delimited(tables, file, "," if suffix == ".csv" else "\t")
-
-    return write
+        _write_delimited(tables, sys.stdout)
+        return
+    with replacing(path) as draft:
+        if path.suffix.lower() == ".xlsx":
+            _write_sheet(tables, draft)
+        elif path.suffix.lower() == ".parquet":
+            _write_parquet(tables, draft, types)
+        elif (suffix := format_of(path)) in (".csv", ".tsv", ".txt"):
+            with open_file(draft, "wt", like=path, encoding="utf-8", newline="") as file:
+                _write_delimited(tables, file, "," if suffix == ".csv" else "\t")
+        else:
+            raise ValueError(f"The name {path} tells no format. End it in .csv, .tsv, .xlsx or .parquet.")

@@ -40,16 +40,14 @@ def numbers_in(column: Any) -> tuple[Array, dict[int, str]]:
     """
     texts = [_without_thousands(text.translate(_TYPOGRAPHY)) for text in texts_in(column)]
     clear = "".join(text for text in texts if _NUMBER.fullmatch(text) and not _EITHER.fullmatch(text))
-    decimal_marks = {mark for mark in ".," if mark in clear} or {"."}
+    decimal_mark = "," if "," in clear and "." not in clear else "."
     values, faults = np.full(len(texts), np.nan), {}
     for row, text in enumerate(texts):
         if text.lower() in _NO_NUMBER:
             continue
-        if text in ("True", "False"):
-            values[row] = text == "True"
-        elif _EITHER.fullmatch(text) and not (
-            "." in decimal_marks if "." in text else decimal_marks == {","}
-        ):
+        if text.lower() in ("true", "false"):
+            values[row] = text.lower() == "true"
+        elif _EITHER.fullmatch(text) and decimal_mark not in text:
             faults[row] = f"{column.name} is {text!r}, {AMBIGUOUS}"
         elif _NUMBER.fullmatch(text) and math.isfinite(number := float(text.replace(",", "."))):
             values[row] = number

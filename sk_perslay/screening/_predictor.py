@@ -102,10 +102,8 @@ class Predictor:
         """Return the empty table of answers. A model that cannot read such an item fails here."""
         import pandas as pd
 
-        for method, wanted in (
-            ("predict_interval", self.confidence_level),
-            ("familiarity", self.familiarity),
-        ):
+        asked = {"predict_interval": self.confidence_level, "familiarity": self.familiarity}
+        for method, wanted in asked.items():
             if wanted and not self.offers(method):
                 raise TypeError(
                     f"The model has no {method}, as a newly fitted GraphRegressor has. Leave it out."
@@ -141,9 +139,8 @@ class Predictor:
                 covariates[name], bad_cells = numbers_in(covariates[name])
                 faults = bad_cells | faults
             else:
-                covariates[name] = pd.Series(
-                    [text or None for text in texts_in(covariates[name])], dtype=object
-                )
+                texts = [text or None for text in texts_in(covariates[name])]
+                covariates[name] = pd.Series(texts, dtype=object)
         good = ~np.isin(rows, list(faults))
         parts = self._isolating(graphs[good], covariates.iloc[rows[good]], faults)
         answers = (pd.concat(parts) if parts else self._layout).reindex(covariates.index)

@@ -35,9 +35,8 @@ def _compute(client: Any, tasks: list[Any], *, verbose: bool = False) -> list[An
 
     futures = client.compute(tasks)
     try:
-        for future in tqdm(
-            as_completed(futures, loop=client.loop), "screening", len(futures), disable=not verbose
-        ):
+        finished = as_completed(futures, loop=client.loop)
+        for future in tqdm(finished, "screening", len(futures), disable=not verbose):
             future.result()
         return client.gather(futures)
     finally:
@@ -135,9 +134,8 @@ def screen(
     folder, partitions = Folder(*url_to_fs(str(destination))), library.to_delayed()
     folder.begin(job)
     done = folder.done()
-    if _compute(client, [dask.delayed(content_of)(partitions[number]) for number in done]) != [
-        *done.values()
-    ]:
+    contents = _compute(client, [dask.delayed(content_of)(partitions[number]) for number in done])
+    if contents != list(done.values()):
         raise folder.foreign("another library")
 
     class Plugin(distributed.WorkerPlugin):

@@ -76,6 +76,7 @@ def test_several_quantities_with_groups_and_an_outlier(command, table, tmp_path)
     options = "--target", "value", "twice", "--groups", "subject", "--tolerance", 3, "--covariates", "dose"
     said = command("fit", tmp_path / "a.csv", *options, "--out", tmp_path / "m", "--report", tmp_path / "r")
     assert "4 held-out groups" in said.err and said.out.count("paid for 4 candidates") == 4
+    assert "each of the groups counts once" in said.out
     assert "within 3.0 of the truth" in Page(tmp_path / "r").text
     assert "a.csv, line 11" in next(line for line in said.err.splitlines() if line.startswith("Warning"))
     assert "twice_lower" in command("predict", tmp_path / "m", table).out

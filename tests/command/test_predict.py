@@ -68,6 +68,15 @@ def test_sheets_and_parquet_keep_text_as_text(command, classifier, new, tmp_path
     found = pd.read_parquet(tmp_path / "b.parquet")
     pd.testing.assert_frame_equal(found.iloc[:, :3], pd.read_parquet(tmp_path / "a.parquet"))
     assert found["error"].notna().tolist() == found["familiarity"].isna().tolist() == [False, True]
+    command("predict", classifier, tmp_path / "a.parquet", "--out", tmp_path / "c.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "c.xlsx").active["A2"].value == str(2**60 + 1)
+
+
+def test_a_parquet_column_with_the_name_of_an_answer_keeps_its_type(command, classifier, tmp_path):
+    pd.DataFrame({"smiles": ["CN"], "familiarity": [7]}).to_parquet(tmp_path / "a.parquet")
+    command("predict", classifier, tmp_path / "a.parquet", "--out", tmp_path / "b.parquet")
+    found = pd.read_parquet(tmp_path / "b.parquet")
+    assert found["input_familiarity"].tolist() == [7] and found["familiarity"].dtype == float
 
 
 @pytest.mark.parametrize(("fault", "status"), [(KeyboardInterrupt, 130), (OSError("The disk is full."), 1)])

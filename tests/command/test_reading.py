@@ -47,6 +47,40 @@ def test_text_as_it_is_saved(text, tmp_path):
     check(path)
 
 
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        ("smiles;IC50, nM, mean\nCCO;1,5\n", {"smiles": "CCO", "IC50, nM, mean": "1,5"}),
+        ("smiles,a;b\nCCO,1\n", {"smiles": "CCO", "a;b": "1"}),
+        ("smiles;y\nCCO\n", {"smiles": "CCO", "y": ""}),
+        ("smiles\nCCO |&1:1|\n", {"smiles": "CCO |&1:1|"}),
+    ],
+)
+def test_a_separator_inside_a_name_or_a_cell(text, cells, tmp_path):
+    (path := tmp_path / "data.csv").write_text(text)
+    assert read(path)[0].to_dict("records") == [cells]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.csv", "smiles\nCCO"), ("a.smi", "CCO"), ("a.sdf", Chem.MolToMolBlock(Chem.MolFromSmiles("OCC")))],
+    ids=["csv", "smi", "sdf"],
+)
+def test_a_zip_is_read_as_the_one_file_in_it(name, text, tmp_path):
+    with zipfile.ZipFile(tmp_path / "Archive.zip", "w") as archive:
+        archive.writestr(f"__MACOSX/._{name}", "junk")
+        archive.writestr(f"folder/{name}", text)
+    assert read(tmp_path / "Archive.zip")[1] == ["CCO"]
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv.bz2", "a.xlsx"])
+def test_a_file_that_is_not_what_its_name_says(name, tmp_path):
+    with zipfile.ZipFile(tmp_path / name, "w") as archive:
+        archive.writestr("a.csv", CLEAN)
+    with pytest.raises(ValueError, match=f"{name} is damaged"):
+        read(tmp_path / name)
+
+
 def test_other_formats(tmp_path):
     (tmp_path / "a.CSV.gz").write_bytes(gzip.compress(CLEAN.encode()))
     with zipfile.ZipFile(tmp_path / "a.csv.zip", "w") as archive:
@@ -68,6 +102,7 @@ def test_other_formats(tmp_path):
     [
         ("Assay 12\n" + CLEAN, "line 1, has no column 'smiles'.*title stands above"),
         ("SMILES of assay 12\n" + CLEAN, "line 2, has 3 cells.*title"),
+        ("SMILES of assay 12\n" + CLEAN.replace(",", ";"), "line 2, has 3 cells.*title"),
         (CLEAN.replace("1.5", "1,5"), "line 2, has 4 cells.*decimal comma"),
         (CLEAN.replace("007", '"007'), "line 2.*quotation mark"),
         (CLEAN.replace("id", "y"), "more than one column 'y'"),
@@ -93,16 +128,20 @@ def test_each_file_is_read_by_its_own_header(tmp_path):
     (tmp_path / "a.csv").write_text("smiles,id,vendor\nC,1,acme\n")
     (tmp_path / "b.csv").write_text("vendor;price;ID;SMILES\nbolt;9;2;N\n")
     table, items = read(tmp_path / "a.csv", tmp_path / "b.csv")
-    assert table.to_numpy().tolist() == [["C", "1", "acme", None], ["N", "2", "bolt", "9"]] and items == [
-        "C",
-        "N",
-    ]
+    assert table.to_numpy().tolist() == [["C", "1", "acme", None], ["N", "2", "bolt", "9"]]
+    assert items == ["C", "N"]
+    assert "a.csv lacks the columns 'price'" in read_inputs(sorted(tmp_path.iterdir()), None).remarks[-1]
 
 
 @pytest.mark.parametrize("header", ["", "SMILES Name\n"])
 def test_smi(header, tmp_path):
     (path := tmp_path / "a.smi").write_text(f"{header}CC(=O)O acetic acid\n\nC\tmethane\nN\n")
     assert read(path)[0].to_numpy().tolist() == [["CC(=O)O", "acetic acid"], ["C", "methane"], ["N", ""]]
+
+
+def test_smi_with_the_id_first_and_tabs(tmp_path):
+    (path := tmp_path / "a.smi").write_text("id\tSMILES\nmy acid\tCC(=O)O\n\tN\n")
+    assert read(path)[0].to_numpy().tolist() == [["my acid", "CC(=O)O"], ["", "N"]]
 
 
 def test_sdf_keeps_a_broken_record_and_every_property(tmp_path):
@@ -122,6 +161,7 @@ def test_sdf_keeps_a_broken_record_and_every_property(tmp_path):
     ("cells", "expected", "bad"),
     [
         (["1,5", "1,234", "−2", " 3e2 ", "NA", ""], [1.5, 1.234, -2, 300, np.nan, np.nan], []),
+        (["TRUE", "False"], [1, 0], []),
         (["1,234", "12"], [np.nan, 12], [0]),
         (["1,234", "1,5", "2.5"], [np.nan, 1.5, 2.5], [0]),
         (["1.234", "1,5"], [np.nan, 1.5], [0]),
@@ -144,7 +184,7 @@ def test_numbers(cells, expected, bad):
         (["0", "1"] * 15 + ["n.d."], [0, 1] * 15 + [None]),
         (["1", "2", "None"], ["1", "2", "None"]),
         (["01", "02", "01", "02"], ["01", "02", "01", "02"]),
-        (["True", "False", "", "True"], ["True", "False", None, "True"]),
+        (["TRUE", "FALSE", "", "TRUE"], ["TRUE", "FALSE", None, "TRUE"]),
     ],
 )
 def test_classes(cells, classes):

@@ -173,8 +173,8 @@ class AlphaPersistence(GraphStep):
         )
         if None in results:
             fact = (
-                f"The triangulation of {graphs._name(results.index(None) // len(masks))} grows with the "
-                "square of its points, as it does along a few smooth curves in space. Thin the points"
+                f"The triangulation of {graphs._name(results.index(None) // len(masks))} would have millions "
+                "of simplices too many, as along a few smooth curves or tubes in space. Thin the points"
             )
             if not skips(self.too_large):
                 raise ValueError(f"{fact}, or pass too_large='skip'.")
@@ -204,12 +204,15 @@ class AlphaPersistence(GraphStep):
         credit, out = np.zeros(len(diagrams.points)), np.zeros(graph.n_nodes[0])
         rows, found, _ = _ranked_lives(diagrams.points, diagrams.offsets)
         credit[rows] = columns.credit[found]
-        for run, shape in self.find_shapes(graph, credit):
+        for run, shape in self._shapes(graph, credit != 0):
             out[shape.nodes] += credit[run].sum() * shape.weights
         return out
 
     def find_shapes(self, X: Any, credit: Array) -> Iterator[tuple[list[int], Shape]]:
         """Yield the rows of one sample's points, whatever their ``credit``, with the nodes around each."""
+        return self._shapes(X, np.ones(len(credit), bool))
+
+    def _shapes(self, X: Any, wanted: Array) -> Iterator[tuple[list[int], Shape]]:
         graphs, masks, n_dimensions = self._read(X)
         first = 0
         for nodes in map(np.flatnonzero, masks.values()):
@@ -218,6 +221,7 @@ class AlphaPersistence(GraphStep):
             except TooManySimplices:
                 continue
             for dimension, diagram in enumerate(balls.diagrams(self.min_relative_persistence)):
-                for rows, rim in balls.rims(dimension, diagram[:, 1]):
-                    yield (first + rows).tolist(), Shape.of(_SHAPES[dimension], [nodes[rim].tolist()])
+                rows = np.flatnonzero(wanted[first : first + len(diagram)])
+                for run, rim in balls.rims(dimension, diagram[rows, 1]):
+                    yield (first + rows[run]).tolist(), Shape.of(_SHAPES[dimension], [nodes[rim].tolist()])
                 first += len(diagram)

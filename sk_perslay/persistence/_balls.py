@@ -27,21 +27,28 @@ _TIE = 1e-8
 _LONG = 5000
 # A cloud in space has about 29 simplices for each point. It may have this many more than 40 for each.
 _EXCESS = 4_000_000
-_THINNING = 8
 
 
 class TooManySimplices(Exception):
     """The triangulation would be far larger than that of an ordinary cloud."""
 
 
-def _triangulation(points: Array) -> Any:
-    """Triangulate, after a trial on a part of the points has shown that it is affordable."""
-    if points.shape[1] == 3 and len(points) ** 2 > _EXCESS:
-        some = np.random.default_rng(0).choice(points, len(points) // _THINNING, replace=False)
-        excess = _triangulation(some).create_simplex_tree().num_simplices() - 40 * len(some)
-        if excess * _THINNING**2 > _EXCESS:
+def _triangulation(points: Array, filtration: str | None = None) -> Any:
+    return (
+        import_gudhi()
+        .DelaunayComplex(points=points, precision="fast")
+        .create_simplex_tree(filtration=filtration)
+    )
+
+
+def _check_size(points: Array) -> None:
+    """Triangulate ever larger parts of a cloud in space, and foresee each count from the two before."""
+    shuffled, counts = np.random.default_rng(0).permutation(points), []
+    for size in (len(points) // 8**power for power in (4, 3, 2, 1)):
+        if size >= 25:
+            counts.append(_triangulation(shuffled[:size]).num_simplices())
+        if len(counts) > 1 and counts[-1] ** 2 / counts[-2] > _EXCESS + 40 * 8 * size:
             raise TooManySimplices
-    return import_gudhi().DelaunayComplex(points=points, precision="fast")
 
 
 def _circumcentres(corners: Array) -> Array:
@@ -67,7 +74,10 @@ class Balls:
         # In this order near points are near in memory too, which is quicker for a large cloud.
         self.order = distinct[KDTree(self.points[distinct]).indices]
         nudges = np.random.default_rng(0).uniform(-_NUDGE, _NUDGE, self.points[distinct].shape)
-        tree = _triangulation(self.points[self.order] + nudges).create_simplex_tree(filtration="cech")
+        points = self.points[self.order] + nudges
+        if points.shape[1] == 3 and len(points) ** 2 > _EXCESS:
+            _check_size(points)
+        tree = _triangulation(points, "cech")
         if len(distinct) > _LONG and tree.dimension() == 3 and n_dimensions > 1:
             return tree, intervals_in_space(tree)[:n_dimensions]
         tree.prune_above_dimension(n_dimensions)

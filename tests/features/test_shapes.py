@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 
 import sk_perslay as skp
 from sk_perslay import Graphs
+from sk_perslay.persistence import _balls
 
 
 def grid(*shape):
@@ -141,7 +142,8 @@ def test_each_label_alone_and_the_rim_of_its_hole():
     assert_allclose(diagram["label=s/H1"][0], [4, 5])
     assert_allclose(diagram["label=t/H0"], [[0, 0.5]], atol=1e-9)
     assert not len(diagram["label=absent/H0"])
-    shapes = [(shape.kind, shape.nodes.tolist()) for _, shape in step.find_shapes(cloud, None)]
+    credit = np.zeros(sum(map(len, diagram)))
+    shapes = [(shape.kind, shape.nodes.tolist()) for _, shape in step.find_shapes(cloud, credit)]
     assert {("hole", (2, 3, 4, 5)), ("gap", (0, 1)), ("gap", (3, 6))} <= {(k, tuple(n)) for k, n in shapes}
     logs = skp.AlphaPersistence(log_unit=2.0).transform([corners])[0]["H1"]
     assert_allclose(logs, np.log([[3, 3.5]]))
@@ -168,11 +170,13 @@ def test_limits():
         skp.GraphClassifier().fit(Graphs.from_points([grid(2, 2), np.zeros((500_001, 2))]), [0, 1])
     line = grid(10_000, 1, 1) / 10_000 - [0.5, 0, 0]
     skew = np.vstack([line, line[:, [1, 0, 2]] + [0, 0, 1]])
-    with pytest.raises(ValueError, match=r"X\[0\] grows with the square"):
+    with pytest.raises(ValueError, match=r"X\[0\] would have millions"):
         skp.AlphaPersistence().transform([skew])
     with pytest.warns(UserWarning, match="left empty"):
         diagrams = skp.AlphaPersistence(too_large="skip").transform([skew, line[:3]])
     assert diagrams.n_points.tolist() == [[0, 0, 0], [2, 0, 0]]
+    around, along = np.random.default_rng(0).uniform(0, 2 * np.pi, (2, 40_000))
+    _balls._check_size(np.column_stack([np.cos(around), np.sin(around), along]))  # A vessel is not refused.
 
 
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: type(step).__name__)

@@ -1,13 +1,13 @@
 """Diffusion of node values, which several filtrations share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array
 from .._core.checks import as_list, check_int
-from .._graph_tools.chunks import Chunk, chunks
+from .._graph_tools.chunks import chunks
 from ..containers import Filtrations, Graphs
 from ._measures import smooth
 
@@ -18,7 +18,7 @@ def check_steps(steps: Any) -> list[int]:
 
 def diffused(
     graphs: Graphs,
-    values_of: Callable[[Chunk], Array],
+    on_nodes: Array,
     names: Sequence[str],
     steps: Any,
     superlevel: bool | str,
@@ -29,7 +29,7 @@ def diffused(
     wanted = check_steps(steps)
     out = np.empty((graphs.node_offsets[-1], len(wanted), len(names)))
     for chunk in chunks(graphs) if names else ():
-        values = np.array(values_of(chunk), dtype=np.float64, order="C")
+        values = np.array(on_nodes[chunk.nodes], dtype=np.float64, order="C")
         if wanted[-1]:
             edges = chunk.ends()
             degree = np.bincount(edges.ravel(), minlength=len(values))

@@ -103,7 +103,7 @@ class LabelFiltration(_ColumnStep):
         graphs = self._graphs(X)
         flags = read_labels(graphs, "node_labels", self._seen).flags(self.labels_)
         names = label_names(self.labels_, self._seen)
-        return diffused(graphs, lambda chunk: flags[chunk.nodes], names, self.steps, self.superlevel)
+        return diffused(graphs, flags, names, self.steps, self.superlevel)
 
 
 @public
@@ -180,20 +180,9 @@ class AttributeFiltration(_ColumnStep):
         """Return the graphs with the attributes on their nodes or edges."""
         check_is_fitted(self)
         graphs = self._graphs(X)
-        values, names = (
-            read_columns(graphs, self._check_params(), self._seen),
-            [f"attribute{c}" for c in self.columns_],
-        )
+        values = read_columns(graphs, self._check_params(), self._seen)[:, self.columns_]
+        names = [f"attribute{column}" for column in self.columns_]
         if self.on == "edges":
             names = [f"edge_{name}" for name in names]
-            return Filtrations._of(
-                graphs, values[:, self.columns_], names, True, self.superlevel, measured=True
-            )
-        return diffused(
-            graphs,
-            lambda chunk: values[chunk.nodes, self.columns_],
-            names,
-            self.steps,
-            self.superlevel,
-            measured=True,
-        )
+            return Filtrations._of(graphs, values, names, True, self.superlevel, measured=True)
+        return diffused(graphs, values, names, self.steps, self.superlevel, measured=True)

@@ -52,7 +52,7 @@ def _edge_sums(chunk: Chunk, values: Array) -> Array:
 
 
 def _directed_measure(graphs: Graphs, run: slice, name: str) -> Array:
-    """Return a measure of a run of graphs that have their arcs in the place of their edges."""
+    graphs = arcs_as_edges(graphs)
     chunk = Chunk.of(graphs, run.start, run.stop)
     n_nodes, arcs = chunk.node_offsets[-1], chunk.ends()[:, :: -1 if _DIRECTED[name] else 1]
     if name.endswith("distance"):
@@ -80,21 +80,17 @@ class _MeasureStep(GraphStep):
         return [check_option("measure", name, self._OPTIONS) for name in as_list("measure", self.measure)]
 
     def _dependence(self) -> str | None:
-        return (
-            "adapts to whether the sample has weights or direction; use missing='raise'"
-            if self.missing == "skip"
-            else None
-        )
+        if self.missing == "skip":
+            return "adapts to whether the sample has weights or direction; use missing='raise'"
+        return None
 
     def describe(self) -> str | None:
         """Name the diagrams of these measures in plain words, if they are about more than the shape."""
         if self.reads_direction():
             return "where the arrows start, gather, spread and end"
-        return (
-            None
-            if _WEIGHTED.isdisjoint(self._check_params())
-            else "how the numbers on the {edges} are arranged"
-        )
+        if _WEIGHTED.isdisjoint(self._check_params()):
+            return None
+        return "how the numbers on the {edges} are arranged"
 
     def reads_direction(self) -> bool:
         """Whether a measure follows the arcs."""
@@ -221,7 +217,7 @@ class NodeFiltration(_MeasureStep):
 
     def _measure(self, graphs: Graphs, chunk: Chunk, name: str) -> Array:
         if name in _DIRECTED:
-            return _directed_measure(arcs_as_edges(graphs), chunk.graphs, name)
+            return _directed_measure(graphs, chunk.graphs, name)
         if name in _WEIGHTED:
             weights = read_weights(graphs)[chunk.edges]
             size = _edge_sums(chunk, np.abs(weights))
@@ -284,9 +280,7 @@ class NodeFiltration(_MeasureStep):
 
         self._each_chunk(run, graphs, linear)
         measured = [name in _WEIGHTED for name in names]
-        return diffused(
-            graphs, lambda chunk: values[chunk.nodes], names, self.steps, self.superlevel, measured=measured
-        )
+        return diffused(graphs, values, names, self.steps, self.superlevel, measured=measured)
 
 
 @public

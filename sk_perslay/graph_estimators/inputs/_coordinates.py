@@ -64,9 +64,7 @@ def groups(graphs: Graphs, n_jobs: int | None) -> Iterator[tuple[str, Any]]:
     yield from _alpha_groups(graphs, labels, unit, n_jobs)
     if joined:
         yield "ends", ShapeQuantiles("ends", unit=unit, n_jobs=n_jobs)
-        yield (
-            "branching",
-            ShapeQuantiles(["angles", "root"] if rooted else "angles", unit=unit, n_jobs=n_jobs),
-        )
+        measures = ["angles", "root"] if rooted else "angles"
+        yield "branching", ShapeQuantiles(measures, unit=unit, n_jobs=n_jobs)
         filtration = RootFiltration(["straight", "path"] if rooted else "straight")
         yield "root_diagrams", persistence_of(filtration, "extended", n_jobs)

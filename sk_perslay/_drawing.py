@@ -85,10 +85,8 @@ def _symbol(atom: Any) -> str:
 def _draw_formula(ax: Axes, molecule: Any, xy: Array, size: float) -> None:
     strokes = []
     for bond in molecule.GetBonds():
-        ends, count = (
-            xy[[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()]],
-            max(round(bond.GetBondTypeAsDouble()), 1),
-        )
+        ends = xy[[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()]]
+        count = max(round(bond.GetBondTypeAsDouble()), 1)
         across = (ends[1] - ends[0]) @ [[0, 0.15], [-0.15, 0]]
         strokes += [ends + (stroke - (count - 1) / 2) * across for stroke in range(count)]
     ax.add_collection(LineCollection(strokes, color="0.15", lw=1.1, zorder=2.5))
@@ -135,7 +133,7 @@ def _draw_arrows(ax: Axes, sources: Array, targets: Array, size: float) -> None:
     ax.quiver(*places.T, *directions.T, pivot="mid", color="0.3", zorder=2.5, **head, **units)
 
 
-def _mark_kinds(ax: Axes, dots: PathCollection, labels: Array) -> None:
+def _mark_kinds(ax: Axes, dots: PathCollection, labels: Array, column: str) -> None:
     """Give each frequent label a marker of its own, since the colours are taken."""
     kinds, kind, counts = np.unique(labels.astype(str), return_inverse=True, return_counts=True)
     if len(kinds) < 2:
@@ -145,7 +143,14 @@ def _mark_kinds(ax: Axes, dots: PathCollection, labels: Array) -> None:
     dots.set_paths([paths[rank] for rank in np.argsort(order)[kind].clip(max=len(paths) - 1)])
     names = [*kinds[order][: len(paths) - 1], "others"] if len(kinds) > len(paths) else kinds[order]
     for marker, name in zip(_MARKERS, names):
-        ax.plot([], [], marker, color="0.5", markersize=12, label=plain(name))
+        ax.plot(
+            [],
+            [],
+            marker,
+            color="0.5",
+            markersize=12,
+            label=plain(f"{column} {name}" if name.isdigit() else name),
+        )
 
 
 def add_legend(ax: Axes) -> None:
@@ -198,7 +203,7 @@ def draw_graph(
     if molecule is not None:
         _draw_formula(ax, molecule, xy, size)
     elif title and graph.positions is not None and graph.node_labels is not None:
-        _mark_kinds(ax, dots, graph.node_labels[order, 0])
+        _mark_kinds(ax, dots, graph.node_labels[order, 0], (graph._whole.node_label_names or ["label"])[0])
     if (roots := graph._whole.roots) is not None:
         ax.plot(*xy[roots].T, "ks", markersize=size**0.5 + 7, mfc="none", zorder=3.5, label="root")
     if graph.directed and len(graph.arcs):

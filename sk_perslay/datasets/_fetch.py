@@ -3,7 +3,6 @@
 import http.client
 import os
 import re
-import sys
 import urllib.error
 import urllib.request
 from collections.abc import Sequence
@@ -16,15 +15,6 @@ import pooch
 from .._core.checks import check_int, check_real
 from ._files import read_files
 from ._tu import MAX_BYTES, load_tudataset
-
-
-def _default_home() -> Path:
-    if chosen := os.environ.get("SK_PERSLAY_DATA"):
-        return Path(chosen)
-    if sys.platform == "win32":
-        return Path(os.environ.get("LOCALAPPDATA") or "~") / "sk_perslay"
-    fallback = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    return Path(os.environ.get("XDG_CACHE_HOME") or fallback) / "sk_perslay"
 
 
 def _download(url: str, target: str, _: pooch.Pooch, *, timeout: float, max_bytes: int) -> None:
@@ -88,7 +78,9 @@ def fetch_tudataset(
         )
     n_retries, max_bytes = check_int("n_retries", n_retries, 0), check_int("max_bytes", max_bytes)
     timeout = check_real("timeout", timeout, ends="()")
-    path = (_default_home() if data_home is None else Path(data_home)).expanduser() / f"{name}.zip"
+    if data_home is None:
+        data_home = os.environ.get("SK_PERSLAY_DATA") or pooch.os_cache("sk_perslay")
+    path = Path(data_home).expanduser() / f"{name}.zip"
     url = f"{base_url.rstrip('/')}/{name}.zip"
     if not path.exists():
         cache = pooch.Pooch(path.parent, "", {path.name: None}, {path.name: url}, retry_if_failed=n_retries)

@@ -1,8 +1,10 @@
 """Put the files of a TU data set together into graphs and targets."""
 
 import os
+import re
 import warnings
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,34 +18,71 @@ from ._files import SKIPPABLE, read_files
 from ._table import Table
 
 MAX_BYTES = 4 * 2**30
+# Before a semicolon or a tab, a comma is a decimal one.
+_FIRST_CELL = re.compile(r'"?(\d+)"?([;\s]|,[^;\t]*$)')
+_ONE_OR_TWO = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
 _HEADERS = {"label", "labels", "class", "classes", "target", "y", "graph_label", "graph_labels", "category"}
 
 
-def _values(table: Table) -> Array:
-    table.check_no_index()
-    if table.kind not in ("node_labels", "edge_labels"):
-        table.check_commas()
-    return table.labels() if table.kind.endswith("labels") else table.numbers()
+def _check_no_index(table: Table) -> None:
+    """Refuse a first column that only numbers the rows, as a data frame's saved index does."""
+    for start in (0, 1):
+        firsts = (_FIRST_CELL.match(line) for _, line in table.lines())
+        counts = all(first and first[1] == str(row) for row, first in enumerate(firsts, start))
+        if counts and len(list(islice(table.lines(), 3))) == 3:
+            raise table.error(0, "the first column numbers the rows, like a saved index. Drop it.")
 
 
-def _column(table: Table, n_rows: int, reason: str) -> Array:
+def _check_commas(table: Table) -> None:
+    """Refuse a file that may be one column of numbers with a decimal comma."""
+    if all(_ONE_OR_TWO.fullmatch(line) for _, line in table.lines()):
+        table.refuse(
+            np.array(["," in line for _, line in table.lines()]),
+            "this may be one number with a decimal comma, or two numbers. Write a decimal point, or a space "
+            "after the comma between two.",
+        )
+
+
+def _values(table: Table, kind: str) -> Array:
+    _check_no_index(table)
+    if kind in ("node_labels", "edge_labels"):
+        return table.labels(na_is_sodium=True)
+    _check_commas(table)
+    return table.labels(na_is_sodium=False) if kind == "graph_labels" else table.numbers()
+
+
+def _ids(table: Table, n_columns: int, largest: int | None, reason: str) -> Array:
+    """Return rows of ids between 1 and ``largest``, or else the number of rows, counted from 0."""
+    values = table.numbers()
+    if len(values) and values.shape[1] != n_columns:
+        _check_no_index(table)
+        raise table.error(0, f"{values.shape[1]} value(s), where each line needs {n_columns}.")
+    table.refuse(values != np.rint(values), "an id must be a whole number.")
+    table.refuse(values < 1, "ids count from 1. Add 1 to every id if yours count from 0.")
+    table.refuse(values > (len(values) if largest is None else largest), f"the id is out of range: {reason}.")
+    return values.astype(np.int64).reshape(-1, n_columns) - 1
+
+
+def _may_have_header(values: Array) -> bool:
+    return values.dtype.kind in "UO" and len(values) > 1 and not (values[1:] == values[0]).all(1).any()
+
+
+def _column(table: Table, kind: str, n_rows: int, reason: str) -> Array:
     """Read the labels or attributes of all nodes or edges."""
-    values = _values(table)
-    if values.dtype.kind in "UO" and len(values) == n_rows + 1 and not (values[1:] == values[0]).all(1).any():
-        table.drop_header()
+    values = _values(table, kind)
+    if len(values) == n_rows + 1 and _may_have_header(values):
         values = values[1:]
     if len(values) != n_rows:
         found = table.counted(len(values), "rows")
         raise table.error(n_rows, f"the file has {found}, but {reason}. Is one of them cut short?")
-    return values.astype(str) if values.dtype.kind == "f" and table.kind.endswith("labels") else values
+    return values.astype(str) if values.dtype.kind == "f" and kind.endswith("labels") else values
 
 
-def _targets(table: Table, indicator: Table) -> Array:
-    values = _values(table)
-    if values.dtype.kind in "UO" and len(values) > 1 and not (values[1:] == values[0]).all(1).any():
+def _targets(table: Table, kind: str, indicator: Table) -> Array:
+    values = _values(table, kind)
+    if _may_have_header(values):
         if {word.lower() for word in values[0]} & _HEADERS:
-            table.drop_header()
-            values = values[1:]
+            table.n_headers, values = 1, values[1:]
         elif len(values) > indicator.numbers().max(initial=0):
             raise table.error(
                 0, "this may be a header, or a label if the last graph is empty. Call a header 'label'."
@@ -149,18 +188,17 @@ def load_tudataset(
     kind = next((kind for kind in kinds if kind in files), None)
     if kind is None and target is not None:
         raise ValueError(f"{path} has no file {name}_{kinds[0]}.txt, which gives the targets.")
-    indicator, edges = (Table(key, *files.pop(key)) for key in ("graph_indicator", "A"))
+    indicator, edges = Table(*files["graph_indicator"]), Table(*files["A"])
 
     if kind is None:
-        y, graph_of = (
-            None,
-            indicator.ids(1, len(indicator.numbers()), "there are no more nodes than that")[:, 0],
-        )
+        y = None
+        graph_of = _ids(indicator, 1, None, "there are no more nodes than that")[:, 0]
     else:
-        y = _targets(labels := Table(kind, *files.pop(kind)), indicator)
-        graph_of = indicator.ids(1, len(y), f"{labels.name} has {labels.counted(len(y), 'graphs')}")[:, 0]
+        labels = Table(*files[kind])
+        y = _targets(labels, kind, indicator)
+        graph_of = _ids(indicator, 1, len(y), f"{labels.name} has {labels.counted(len(y), 'graphs')}")[:, 0]
     node_count = f"{indicator.name} has {indicator.counted(len(graph_of), 'nodes')}"
-    ends = edges.ids(2, len(graph_of), node_count)
+    ends = _ids(edges, 2, len(graph_of), node_count)
     n_nodes = np.bincount(graph_of, minlength=1 if y is None else len(y))
     _check_numbering(edges, ends, graph_of, n_nodes)
     _check_complete(edges, ends, graph_of, n_nodes, directed)
@@ -176,16 +214,10 @@ def load_tudataset(
     number[order] = np.arange(len(order)) - to_offsets(n_nodes)[graph_of[order]]
     fields: dict[str, Any] = {}
     for key in files.keys() & {"node_labels", "node_attributes"}:
-        fields[key] = _column(Table(key, *files[key]), len(order), node_count)[order]
+        fields[key] = _column(Table(*files[key]), key, len(order), node_count)[order]
     for key in files.keys() & {"edge_labels", "edge_attributes"}:
-        fields[key] = _column(Table(key, *files[key]), len(ends), f"{edges.name} has {len(ends)}")
-    graphs = Graphs._checked(
-        assemble(
-            n_nodes,
-            graph_of[ends[:, 0]],
-            number[ends],
-            directed=bool(directed),
-            **{k: v for k, v in fields.items() if len(v)},
-        )
-    )
+        fields[key] = _column(Table(*files[key]), key, len(ends), f"{edges.name} has {len(ends)}")
+    fields = {key: values for key, values in fields.items() if len(values)}
+    owner = graph_of[ends[:, 0]]
+    graphs = Graphs._checked(assemble(n_nodes, owner, number[ends], directed=bool(directed), **fields))
     return (graphs, y) if return_X_y else Bunch(data=graphs, target=y, name=name)

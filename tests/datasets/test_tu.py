@@ -150,6 +150,7 @@ def test_regression_targets_unsorted_nodes_and_tiny_files(tmp_path):
         ("graph_labels", None, "no file T_graph_labels.txt"),
         ("node_labels", "0\n1\n", "T_node_labels.txt, line 2.*cut short"),
         ("node_attributes", "1,5\n" * 7, "T_node_attributes.txt, line 1.*decimal comma"),
+        ("node_attributes", '"12"\n' + '"3,867"\n' * 6, "line 2.*thousands or decimals"),
         ("node_attributes", "mass\n2\n" + "-1,25\n" * 6, "line 3.*decimal comma"),
         ("graph_labels", "1,5\n2,5\n1,5\n2,0\n", "line 1.*decimal comma"),
         ("graph_labels", "yes\nno\nNA\nyes\n", "line 3.*missing"),

@@ -43,6 +43,42 @@ def test_a_word_for_a_gap_leaves_numbers_numbers(spell):
             read()
 
 
+@pytest.mark.filterwarnings("error")
+def test_short_words_and_truth_values_have_one_spelling():
+    union = fitted(sex=["M", "m", "M", "F", "F", "f"], smokes=["No", "no", "No", "yes", "Yes", "yes"])
+    assert encoded(union, sex=["m", "F"], smokes=["NO", "YES"]) == [[0, 1, 1, 0], [1, 0, 0, 1]]
+    assert encoded(fitted(flag=[True, False]), flag=["TRUE", "false"]) == [[1], [0]]
+    assert encoded(fitted(flag=["TRUE", "FALSE"] * 2), flag=[True, False]) == [[0, 1], [1, 0]]
+
+
+def test_one_rare_category_in_fit_does_not_hide_many_new_ones():
+    union = fitted(site=["north", "south"] * 50 + ["west"])
+    with pytest.warns(UserWarning, match="'nrth'"):
+        encoded(union, site=["nrth"] * 10 + ["south"] * 90)
+
+
+def test_a_few_doses_stay_numbers():
+    with pytest.warns(UserWarning, match="gaps for"):
+        assert encoded(fitted(dose=[1, 10, 100] * 5 + ["unknown"]), dose=[50]) == [[50, 0]]
+    assert encoded(fitted(dose=["0.5", "1.5", "2.5"] * 5), dose=[2.0]) == [[2]]
+
+
+@pytest.mark.parametrize("form", ["{},5", "{} mg", "{}%", "{},000"])
+def test_numbers_with_a_comma_or_a_unit_do_not_become_categories(form):
+    with pytest.raises(ValueError, match=f"'dose'.*{form.format(20)}"):
+        fitted(dose=[form.format(dose) for dose in range(20, 40)] * 2)
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_frames_of_other_libraries(library):
+    pytest.importorskip("rdkit")
+    module = pytest.importorskip(library)
+    frame = pd.DataFrame({"smiles": ["CO"] * 4, "site": pd.Categorical(["0.5", "1.5"] * 2), "dose": range(4)})
+    union = skp.CovariateUnion([("pooled", skp.PooledAttributes())])
+    other = module.from_pandas(frame) if library == "polars" else module.table(frame)
+    np.testing.assert_array_equal(union.fit_transform(other).features, union.fit_transform(frame).features)
+
+
 def test_codes_stay_categories():
     union = fitted(
         stage=["1", "2", "3", "3b"] * 6,
@@ -57,3 +93,5 @@ def test_a_column_of_smiles_stands_for_the_graphs():
     frame = pd.DataFrame({"SMILES": ["CCO", "C"], "dose": [1.0, 2.0]})
     union = skp.CovariateUnion([("pooled", skp.PooledAttributes(statistics="sums"))])
     assert union.fit_transform(frame).features[:, [0, -1]].tolist() == [[3, 1], [1, 2]]
+    for alone in (frame[["SMILES"]].set_axis(["structure"], axis=1), np.array([["CCO"], ["C"]])):
+        assert union.fit_transform(alone).features[:, 0].tolist() == [3, 1]

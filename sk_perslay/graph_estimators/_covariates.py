@@ -8,6 +8,7 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._core.arrays import Array
@@ -22,7 +23,6 @@ from ..containers import (
     is_graph,
     is_missing,
     label_text,
-    listed,
     reading_of,
     shape_advice,
     stacked,
@@ -33,21 +33,11 @@ _MOST_CATEGORIES = 64
 # Up to this many different numbers that are written as text are codes. So are those with a leading 0.
 _MOST_CODES = 10
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
-_GAP_WORDS = {
-    *NO_VALUE,
-    "unknown",
-    "missing",
-    "na",
-    "n.a.",
-    "nan",
-    "nd",
-    "n.d.",
-    "none",
-    "null",
-    "?",
-    "-",
-    ".",
-}
+# A number with a decimal comma, a unit or a limit, such as "1,5", "40 mg" or ">89".
+_QUANTITY = re.compile(r"[<>≤≥~+−-]* ?(0|[1-9]\d*)([.,]\d+)* ?\D*")
+_GAP_WORDS = NO_VALUE | {"unknown", "missing", "na", "n.a.", "nan", "nd", "n.d.", "none", "null", *"?-."}
+# Other texts this short are symbols, as in a genotype, whose case matters.
+_SHORT_WORDS = {"f", "m", "n", "y", "no", "0", "1"}
 _SHOWN = 5
 
 
@@ -71,19 +61,26 @@ def _texts(values: Any) -> Array:
     return np.array([None if is_missing(value) else label_text(value) or None for value in values], object)
 
 
-def _is_categorical(column: Any) -> bool:
-    return str(column.dtype).lower().startswith(("categor", "enum"))
+def _columns_of(X: Any) -> tuple[dict[str, list[Any]], frozenset[str]]:
+    """Return the columns of a data frame or an array of objects, and which are declared as categories."""
+    if isinstance(X, np.ndarray):
+        return {f"x{place}": column.tolist() for place, column in enumerate(X.T)}, frozenset()
+    names = list(map(str, getattr(X, "column_names", X.columns)))
+    if len(set(names)) < len(names):
+        raise ValueError(f"X has the columns {names}. Give each a name of its own.")
+    columns = dict(zip(names, nw.from_native(X, eager_only=True).iter_columns()))
+    categorical = (name for name, column in columns.items() if column.dtype in (nw.Categorical, nw.Enum))
+    return {name: column.to_list() for name, column in columns.items()}, frozenset(categorical)
 
 
-def _read_column(name: str, column: Any) -> Array:
-    values = listed(column)
+def _read_column(name: str, values: list[Any], categorical: bool) -> Array:
     for row, value in enumerate(values):
         if not (isinstance(value, str | Real | Decimal | np.bool_) or is_missing(value)):
             raise TypeError(
                 f"Column {name!r} of X holds a {type(value).__name__} in row {row}. A covariate is a "
                 "number or a text. Convert the column, or drop it."
             )
-    if _is_categorical(column) or any(isinstance(value, str) for value in values):
+    if categorical or any(isinstance(value, str) for value in values):
         return _texts(values)
     numbers = np.array([np.nan if is_missing(value) else value for value in values], np.float64)
     for row in np.flatnonzero(np.isinf(numbers)).tolist():
@@ -98,16 +95,13 @@ def read_table(X: Any, like: Reading | None = None, n_jobs: int | None = None) -
     """
     if isinstance(X, Table):
         return X
-    if hasattr(X, "columns"):
-        if len(set(map(str, X.columns))) < len(X.columns):
-            raise ValueError(f"X has the columns {list(X.columns)}. Give each a name of its own.")
-        columns = {str(name): X[name] for name in X.columns}
-    elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object:
-        columns = {f"x{place}": column for place, column in enumerate(X.T)}
-    else:
+    if not (hasattr(X, "columns") or (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object)):
         return Table(as_graphs(X, like=like, n_jobs=n_jobs), {})
-    of_graphs = [name for name, column in columns.items() if any(map(is_graph, listed(column)))]
+    columns, categorical = _columns_of(X)
+    of_graphs = [name for name, column in columns.items() if any(map(is_graph, column))]
     of_graphs = of_graphs or [name for name in columns if name.strip().lower() == "smiles"]
+    if len(columns) == 1 and any(isinstance(value, str) for value in next(iter(columns.values()))):
+        of_graphs = list(columns)
     if not len(X):
         raise ValueError("X has no samples. Pass at least one graph.")
     if len(of_graphs) != 1:
@@ -116,39 +110,43 @@ def read_table(X: Any, like: Reading | None = None, n_jobs: int | None = None) -
             f"{list(columns)[:20]}. Add one as in X.assign(graph=graphs), call a column of SMILES 'smiles', "
             f"or read a table of edges with Graphs.from_edge_table.{shape_advice(X.shape)}"
         )
-    graphs = as_graphs(listed(columns.pop(of_graphs[0])), like=like, n_jobs=n_jobs)
-    categorical = frozenset(name for name, column in columns.items() if _is_categorical(column))
-    return Table(graphs, {name: _read_column(name, column) for name, column in columns.items()}, categorical)
+    graphs = as_graphs(columns.pop(of_graphs[0]), like=like, n_jobs=n_jobs)
+    read = {name: _read_column(name, values, name in categorical) for name, values in columns.items()}
+    return Table(graphs, read, categorical)
 
 
 def _is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
 
+def _folded(text: str) -> str:
+    text = " ".join(text.casefold().split())
+    return {"true": "1", "false": "0"}.get(text, text)
+
+
 def _holds_numbers(counts: Counter[str]) -> bool:
-    """Whether texts are measurements with a few words among them, and not a few codes."""
-    numbers = [count for text, count in counts.items() if _is_number(text)]
-    gaps = sum(count for text, count in counts.items() if text.casefold() in _GAP_WORDS)
-    varied = len(numbers) > _MOST_CODES or 2 * len(numbers) > sum(numbers)
-    return varied and 2 * sum(numbers) > counts.total() - gaps
+    """Whether texts are measurements, perhaps with a few words among them, and not a few codes."""
+    given = {text: count for text, count in counts.items() if _folded(text) not in _GAP_WORDS}
+    numbers = [count for text, count in given.items() if _is_number(text)]
+    if given and len(numbers) == len(given) and (len(given) < len(counts) or "." in "".join(given)):
+        return True
+    quantities = [count for text, count in given.items() if _is_number(text) or _QUANTITY.fullmatch(text)]
+    varied = len(quantities) > _MOST_CODES or 2 * len(numbers) > sum(numbers) > 0
+    return varied and 2 * sum(quantities) > sum(given.values())
 
 
 def _numbers(name: str, column: Array, fact: str) -> Array:
     if column.dtype != object:
         return column
-    words = sorted({text for text in column if text is not None and not _is_number(text)})
-    if strange := [word for word in words if word.casefold() not in _GAP_WORDS]:
+    words = sorted({text for text in column if text is not None and not _is_number(_folded(text))})
+    if strange := [word for word in words if _folded(word) not in _GAP_WORDS]:
         raise ValueError(
-            f"Column {name!r} of X {fact}, and holds {strange[:_SHOWN]}. Write a number, or NaN "
+            f"Column {name!r} of X {fact}, and holds {strange[:_SHOWN]}. Write a plain number, or NaN "
             "for a gap. If its values are categories, give it the dtype 'category' in fit."
         )
     if words:
         warnings.warn(f"Column {name!r} of X is read as numbers, with gaps for {words}.", stacklevel=1)
-    return np.array([np.nan if text is None or text in words else text for text in column], np.float64)
-
-
-def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return np.array([np.nan if text in (None, *words) else _folded(text) for text in column], np.float64)
 
 
 def _without_variants(counts: Counter[str]) -> Counter[str]:
@@ -158,9 +156,8 @@ def _without_variants(counts: Counter[str]) -> Counter[str]:
         spellings.setdefault(_folded(text), []).append(text)
     merged: Counter[str] = Counter()
     for folded, texts in spellings.items():
-        is_word = len(folded) > 2 and all(
-            t in (t.lower(), t.upper(), t.title(), t.capitalize()) for t in texts
-        )
+        plain = all(text in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in texts)
+        is_word = plain and (len(folded) > 2 or folded in _SHORT_WORDS)
         for text in texts:
             merged[texts[0] if is_word else text] += counts[text]
     return merged
@@ -179,7 +176,7 @@ def _learn_column(name: str, column: Array, categorical: bool) -> dict[str, Any]
             "enough to learn from. If it is an id, drop it. If it holds numbers, convert it.",
             stacklevel=1,
         )
-    return {"categories": sorted(kept), "complete": len(kept) == len(counts)}
+    return {"categories": sorted(kept), "rare": 1 - sum(kept.values()) / max(counts.total(), 1)}
 
 
 def _categories(name: str, texts: Array, learnt: dict[str, Any]) -> Array:
@@ -188,8 +185,9 @@ def _categories(name: str, texts: Array, learnt: dict[str, Any]) -> Array:
     spelling = {_folded(text): text for text in known if folded[_folded(text)] == 1}
     texts = np.array([t if t is None or t in known else spelling.get(_folded(t), t) for t in texts], object)
     unknown = [text for text in texts if text is not None and text not in known]
-    # Where fit met rare values too, a few more are no news.
-    if known and len(unknown) > (0 if learnt.get("complete", True) else len(texts) // 2):
+    # Where fit met rare values too, about as many are no news.
+    expected = learnt.get("rare", 0) * len(texts)
+    if known and len(unknown) > expected + 3 * expected**0.5:
         warnings.warn(
             f"Column {name!r} of X holds {sorted(set(unknown))[:_SHOWN]}, which count as none of the "
             f"categories that fit learnt, such as {learnt['categories'][:_SHOWN]}.",
@@ -216,7 +214,7 @@ class CovariateUnion(ChannelUnion):
     them in two ways. A missing number becomes the training median, beside a column that marks the
     gap. A text or a pandas category gives a 0/1 column for each of the 64 most frequent values
     that occur twice in fit. "Male" counts as "male", and a new value as none of them, with a warning.
-    A column of many different numbers stays numeric if it has words for a gap, such as "unknown".
+    A column of numbers stays numeric if it has words for a gap, such as "unknown".
 
     Parameters
     ----------

@@ -3,13 +3,13 @@
 from .._core.arrays import dense
 from ._columns import SeenColumns, columns_seen, read_columns
 from ._diagrams import Diagram, Diagrams, as_diagrams
-from ._features import Matrix, Runs, as_matrix, count_names, spelled_out, stacked, storable
-from ._fields import FIELDS, Field
+from ._features import Matrix, Runs, as_matrix, count_names, spelled_out, stacked
 from ._filtrations import Filtration, Filtrations, as_filtrations
 from ._forms import is_graph, shape_advice, without_loader
+from ._graph import Graph
 from ._graph_input import as_graphs, usable_molecules
 from ._graph_step import GraphStep
-from ._graphs import Graph, Graphs, arcs_as_edges
+from ._graphs import Graphs, arcs_as_edges
 from ._keys import common_kinds, one_of_each
 from ._ragged import Ragged
 from ._reading import Reading, reading_in, reading_of
@@ -18,24 +18,13 @@ from ._seen import Match, Remembering, Seen, kinds_of, match, seen_in
 from ._values import NO_VALUE, is_missing, label_text, listed, text_array
 from .readers._assemble import assemble, two_way
 from .readers._points import are_arrays
-from .readers.molecules import (
-    ATOM_LABELS,
-    MoleculeOptions,
-    as_molecule,
-    each_molecule,
-    import_rdkit,
-    molecule_rows,
-    raise_for_rows,
-    standardised,
-)
+from .readers.molecules import ATOM_LABELS, MoleculeOptions, import_rdkit, map_molecules, standardised
 
 __all__ = [
     "ATOM_LABELS",
-    "FIELDS",
     "NO_VALUE",
     "Diagram",
     "Diagrams",
-    "Field",
     "Filtration",
     "Filtrations",
     "Graph",
@@ -56,23 +45,20 @@ __all__ = [
     "as_filtrations",
     "as_graphs",
     "as_matrix",
-    "as_molecule",
     "assemble",
     "columns_seen",
     "common_kinds",
     "count_names",
     "dense",
-    "each_molecule",
     "import_rdkit",
     "is_graph",
     "is_missing",
     "kinds_of",
     "label_text",
     "listed",
+    "map_molecules",
     "match",
-    "molecule_rows",
     "one_of_each",
-    "raise_for_rows",
     "read_columns",
     "reading_in",
     "reading_of",
@@ -82,7 +68,6 @@ __all__ = [
     "spelled_out",
     "stacked",
     "standardised",
-    "storable",
     "text_array",
     "two_way",
     "usable_molecules",

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.arrays import Array, to_offsets
 from ._fields import FIELDS, OFFSETS, Field, Fields
-from ._regions import regions_of, with_regions
+from ._regions import is_numbered, regions_of, with_regions
 from ._values import join, positions_of, warn_unread
 
 
@@ -58,33 +58,30 @@ def _field(field: Field, parts: dict[int, Any]) -> Fields:
     return {field.name: join(columns, 0)} | ({field.names: names} if field.names else {})
 
 
+def _settings(part: Any) -> dict[str, Any]:
+    return {"directed": part.directed, "fixed_frame": part.fixed_frame, **(part._molecules or {})}
+
+
 def concatenate(parts: Sequence[Any]) -> Fields:
     """Return the fields of the `Graphs` that holds the graphs of all ``parts``."""
     numbered = dict(zip(to_offsets([len(part) for part in parts]).tolist(), parts))
-    fields: Fields = {}
-    for setting in ("directed", "fixed_frame"):
-        fields[setting] = getattr(parts[0], setting)
-        for index, part in numbered.items():
-            if getattr(part, setting) != fields[setting]:
-                raise ValueError(
-                    f"X[{index}] was read with {setting}={not fields[setting]} and X[0] with "
-                    f"{setting}={fields[setting]}. Read all graphs alike."
-                )
-    fields["_molecules"] = parts[0]._molecules
-    fields["_lost_hydrogens"] = any(part._lost_hydrogens for part in parts)
+    first = _settings(parts[0])
     for index, part in numbered.items():
-        for option, value in (part._molecules or {}).items():
-            if (fields["_molecules"] or {}).get(option, value) != value:
+        for setting, value in _settings(part).items():
+            if first.get(setting, value) != value:
                 raise ValueError(
-                    f"X[{index}] was read with {option}={value} and X[0] was not. Read all alike."
+                    f"X[{index}] was read with {setting}={value} and X[0] with {setting}={first[setting]}. "
+                    "Read all graphs alike."
                 )
+    fields: Fields = {"fixed_frame": parts[0].fixed_frame, "_molecules": parts[0]._molecules}
     for key in OFFSETS.values():
         if getattr(parts[0], key) is not None:
             fields[key] = to_offsets(np.concatenate([np.diff(getattr(part, key)) for part in parts]))
     sizes = np.unique(np.diff(fields["node_offsets"]))
     fields["aligned"] = all(part.aligned for part in parts) and len(sizes) < 2
     if fields["aligned"]:
-        known = regions_of(parts[0])
+        regions = [names for names in map(regions_of, parts) if names]
+        known = min(regions, key=is_numbered, default=None)  # The first that has names gives them.
         numbered = {
             index: with_regions(part, known, f"X[{index}]", "X[0]") for index, part in numbered.items()
         }

@@ -9,8 +9,9 @@ from .._core.arrays import Array, first_nonfinite, frozen, gather, owner_of
 from .._core.checks import check_option
 from .._core.state import public
 from ._forms import graph_items
+from ._graph import Graph
 from ._graph_input import as_graphs
-from ._graphs import Graph, Graphs
+from ._graphs import Graphs
 from ._ragged import Ragged, Sample, as_samples
 
 

@@ -36,8 +36,8 @@ def form(item: Any) -> str:
 
 
 def _is_column(X: Any) -> bool:
-    """Whether ``X`` is a table or an array with one column of objects, as meta-estimators pass it on."""
-    return getattr(X, "shape", ())[1:] == (1,) and not sp.issparse(X) and np.asarray(X).dtype == object
+    """Whether ``X`` is a table or an array with one column of objects or SMILES."""
+    return getattr(X, "shape", ())[1:] == (1,) and not sp.issparse(X) and np.asarray(X).dtype.kind in "OU"
 
 
 def is_graph(X: Any) -> bool:

@@ -7,11 +7,13 @@ import numpy as np
 
 from ._fields import Fields
 from ._forms import form, graph_items, without_loader
-from ._graphs import Graph, Graphs
+from ._graph import Graph
+from ._graphs import Graphs
 from ._ragged import Ragged, Sample
 from ._reading import Reading, conformed
 from .readers._matrices import read_matrices
 from .readers._networkx import read_networkx
+from .readers._points import read_points
 from .readers._pyg import read_pyg
 from .readers.molecules import MoleculeOptions, read_all_molecules, read_molecules
 
@@ -86,10 +88,11 @@ def _convert(X: Any, weighted: bool, like: Reading, n_jobs: int | None) -> Graph
                 "Give all graphs in one form."
             )
     if not items or forms[0] == "matrix":
-        return Graphs._checked(read_matrices(items))
-    if forms[0] == "item of Graphs":
+        # An adjacency matrix would never suit a model that needs positions.
+        fields = read_points(items) if like.get("dimensions") else read_matrices(items)
+    elif forms[0] == "item of Graphs":
         return _from_items(items)
-    if forms[0] == "networkx graph":
+    elif forms[0] == "networkx graph":
         fields = read_networkx(items, need_weights=weighted)
     else:
         fields = read_pyg(items, X, refuse_cells=like.get("recorded", True))

@@ -1,91 +1,32 @@
-"""The collection of graphs."""
+"""The collection of graphs, with its reader for each form of input."""
 
 from collections.abc import Hashable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core.arrays import Array, check_offsets, first_nonfinite, frozen, gather, owner_of, owners
+from .._core.arrays import Array
 from .._core.checks import check_flag, check_int
 from .._core.state import public
 from ._concatenate import concatenate
-from ._fields import EDGE_FIELD_OF, FIELDS, OFFSETS, Field
+from ._fields import EDGE_FIELD_OF, Fields
 from ._forms import graph_items, without_loader
-from ._one_hot import Block, blocks_of_format_2
-from ._ragged import Ragged, Sample
+from ._graph import Graph
+from ._graph_arrays import GraphArrays
 from .readers._matrices import read_matrices
 from .readers._networkx import read_networkx, write_networkx
 from .readers._points import read_points
 from .readers._pyg import read_pyg
 from .readers._swc import read_swc
 from .readers._tables import read_tables
-from .readers.molecules import ATOM_LABELS, MoleculeOptions, read_all_molecules
+from .readers.molecules import MoleculeOptions, read_all_molecules
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-def _of_whole(name: str, doc: str) -> Any:
-    return property(lambda graph: getattr(graph._whole, name), doc=doc)
-
-
 @public
-class Graph(Sample):
-    """One item of `Graphs`. Its nodes are numbered from 0, in the order in which they came."""
-
-    # An item only points into its collection, so that a column of items is quick to make and to undo.
-    def __init__(self, whole: Any, index: int = 0) -> None:
-        self._source, self._index = whole, index
-
-    def _from_state(self, state: dict[str, Any]) -> None:
-        self._source, self._index = state["whole"], 0
-
-    @cached_property
-    def _whole(self) -> Any:
-        return self._source if len(self._source) == 1 else self._source._take(np.array([self._index]))
-
-    @property
-    def n_nodes(self) -> int:
-        """The number of nodes."""
-        return int(self._whole.node_offsets[1])
-
-    @property
-    def n_edges(self) -> int:
-        """The number of edges."""
-        return len(self.edges)
-
-    edges = _of_whole("edges", "Sorted rows ``(u, v)`` with ``u < v``.")
-    node_labels = _of_whole("node_labels", "One row of labels per node, if the graph has any.")
-    node_attributes = _of_whole("node_attributes", "One row of numbers per node, if the graph has any.")
-    positions = _of_whole("positions", "The coordinates of each node, if the graph has any.")
-    roots = _of_whole("roots", "Whether each node is a root, if the graph has any.")
-    edge_labels = _of_whole("edge_labels", "One row of labels per edge, if the graph has any.")
-    edge_attributes = _of_whole("edge_attributes", "One row of numbers per edge, if the graph has any.")
-    edge_weights = _of_whole("edge_weights", "One weight per edge, if the graph has any.")
-    directed = _of_whole("directed", "Whether the edges have directions.")
-    arcs = _of_whole("arcs", "Sorted rows ``(source, target)``, if the graph is directed.")
-    arc_labels = _of_whole("arc_labels", "One row of labels per arc, if the graph has any.")
-    arc_attributes = _of_whole("arc_attributes", "One row of numbers per arc, if the graph has any.")
-    arc_weights = _of_whole("arc_weights", "One weight per arc, if the graph has any.")
-
-    def to_networkx(self) -> "nx.Graph":
-        """Return the graph as `Graphs.to_networkx` does."""
-        return self._whole.to_networkx()[0]
-
-    def __len__(self) -> int:
-        """Return the number of nodes, as networkx does. Some libraries ask a sample for its length."""
-        return self.n_nodes
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __repr__(self) -> str:
-        return f"Graph({self.n_nodes} nodes, {self.n_edges} edges)"
-
-
-@public
-class Graphs(Ragged):
+class Graphs(GraphArrays):
     """Simple graphs, in flat read-only arrays.
 
     Build one with a ``from_`` method or a function of `sk_perslay.datasets`. Repeats of an edge
@@ -95,6 +36,8 @@ class Graphs(Ragged):
 
     Attributes
     ----------
+    n_nodes, n_edges : ndarray of shape (n_graphs,)
+    directed, has_stereo : bool
     node_offsets, edge_offsets : ndarray of shape (n_graphs + 1,)
         Graph ``i`` owns rows ``offsets[i]:offsets[i + 1]`` of the node and edge arrays.
     edges : ndarray of shape (n_edges, 2)
@@ -130,125 +73,16 @@ class Graphs(Ragged):
     [2, 3]
     """
 
-    ids: Array | None
-    node_offsets: Array
-    edge_offsets: Array
-    edges: Array
-    node_ids: Array | None
-    node_labels: Array | None
-    node_attributes: Array | None
-    edge_weights: Array | None
-    edge_labels: Array | None
-    edge_attributes: Array | None
-    positions: Array | None
-    roots: Array | None
-    chirality: Array | None
-    cis_trans: Array | None
-    arc_offsets: Array | None
-    arcs: Array | None
-    arc_weights: Array | None
-    arc_labels: Array | None
-    arc_attributes: Array | None
-    node_label_names: tuple[str, ...] | None
-    node_attribute_names: tuple[str, ...] | None
-    edge_label_names: tuple[str, ...] | None
-    edge_attribute_names: tuple[str, ...] | None
-
     def __init__(self) -> None:
         raise TypeError("Build Graphs with Graphs.from_networkx, from_smiles or another from_ method.")
-
-    def _assign(self, **fields: Any) -> None:
-        for key in OFFSETS.values():
-            setattr(self, key, None if fields.get(key) is None else frozen(fields[key], np.int64))
-        for field in FIELDS:
-            values = fields.get(field.name)
-            setattr(self, field.name, None if values is None else frozen(values, field.dtype))
-            if field.names and field.level != "arc":
-                names = fields.get(field.names)
-                setattr(self, field.names, tuple(names) if names and values is not None else None)
-        self.aligned = bool(fields.get("aligned", False))
-        self.fixed_frame = bool(fields.get("fixed_frame", False))
-        self._molecules: dict[str, Any] | None = fields.get("_molecules")
-        self._one_hot: tuple[Block, ...] = tuple(sorted(fields.get("_one_hot", ())))
-        self._lost_hydrogens = bool(fields.get("_lost_hydrogens"))
-        self._unread_keys = tuple(fields.get("_unread_keys", ()))
-        self._unread_edge_keys = tuple(fields.get("_unread_edge_keys", ()))
-
-    def _to_state(self) -> dict[str, Any]:
-        # The same molecules are stored alike, whether or not they came with hydrogens.
-        return {key: value for key, value in vars(self).items() if key != "_lost_hydrogens"}
-
-    def _migrated(self, state: dict[str, Any], version: int) -> dict[str, Any]:
-        names = (*(state.get("node_label_names") or ()), *(state.get("edge_label_names") or ()))
-        state = state | {"_one_hot": blocks_of_format_2(names)}
-        if tuple(state.get("node_label_names") or ()) != ATOM_LABELS:
-            return state
-        elements, hydrogens = state["node_labels"][:, :2].T
-        as_nodes = 2 * np.count_nonzero(elements == "H") > hydrogens.astype(np.int64).sum()
-        return state | {"_molecules": {"hydrogens": bool(as_nodes)}}
-
-    def held_fields(self) -> list[tuple[Field, Array]]:
-        """Return each array that these graphs hold, after a record of its name, level and kind."""
-        return [
-            (field, getattr(self, field.name)) for field in FIELDS if getattr(self, field.name) is not None
-        ]
-
-    def offsets_of(self, field: Field) -> Array:
-        """Return where each graph's rows of ``field`` start, and where the last graph's end."""
-        return np.arange(len(self) + 1) if field.level == "graph" else getattr(self, OFFSETS[field.level])
-
-    def _validate(self) -> None:
-        for key in OFFSETS.values():
-            if (offsets := getattr(self, key)) is not None:
-                check_offsets(key, offsets, int(offsets[-1]))
-                if len(offsets) != len(self.node_offsets):
-                    raise ValueError("The node and edge arrays describe different graphs.")
-        for field, values in self.held_fields():
-            self._check_field(field, values)
-        if self.fixed_frame and self.positions is None and self.node_offsets[-1]:
-            raise ValueError("fixed_frame=True concerns positions, and the graphs have none. Name them.")
-        if self.aligned and len(set(self.n_nodes)) > 1:
-            raise ValueError("Aligned graphs must all have the same number of nodes.")
-
-    def _check_field(self, field: Field, values: Array) -> None:
-        offsets = self.offsets_of(field)
-        if len(values) != offsets[-1]:
-            raise ValueError(f"{field.name} has {len(values)} rows where {offsets[-1]} are needed.")
-        if field.kind == "ends":
-            first, second = values.T
-            wrong = first >= second if field.level == "edge" else first == second
-            if wrong.any() or ((values < 0) | (values >= self.n_nodes[owners(offsets), None])).any():
-                raise ValueError("An edge is a loop, is reversed, or names a node outside its graph.")
-        if field.kind == "positions" and values.shape[1:] not in ((2,), (3,)):
-            raise ValueError(
-                f"Positions have 2 or 3 coordinates, and these have the shape {values.shape}. "
-                "Read other numbers as node attributes."
-            )
-        if field.dtype is np.float64 and (row := first_nonfinite(values)) is not None:
-            raise ValueError(
-                f"{self._name(owner_of(offsets, row))} has NaN or an infinity in its {field.words}. "
-                "Replace it with a finite number."
-            )
-        if field.names and (names := getattr(self, field.names)) and len(names) != values.shape[1]:
-            raise ValueError(f"The names {names} do not fit the columns of {field.name}.")
-
-    def _name(self, index: int) -> str:
-        return f"X[{index}]" if self.ids is None else f"X[{index}] (graph {self.ids.tolist()[index]!r})"
-
-    def __len__(self) -> int:
-        return len(self.node_offsets) - 1
-
-    def _take(self, rows: Array) -> Self:
-        taken, fields = {"graph": rows}, {}
-        for level, key in OFFSETS.items():
-            if (offsets := getattr(self, key)) is not None:
-                taken[level], fields[key] = gather(offsets, rows)
-        fields |= {field.name: values.take(taken[field.level], 0) for field, values in self.held_fields()}
-        return self._replace(**fields)
 
     @classmethod
     def _concatenate(cls, parts: Sequence["Graphs"]) -> "Graphs":
         return cls._trusted(**concatenate(parts))
+
+    @classmethod
+    def _framed(cls, fields: Fields, fixed_frame: bool) -> "Graphs":
+        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
 
     def _item(self, index: int) -> Graph:
         return Graph(self, index)
@@ -261,26 +95,6 @@ class Graphs(Ragged):
                 "estimator, or use one that takes graphs."
             )
         return np.fromiter(self, dtype=object, count=len(self))
-
-    @property
-    def n_nodes(self) -> Array:
-        """The number of nodes of each graph."""
-        return self.node_offsets[1:] - self.node_offsets[:-1]
-
-    @property
-    def n_edges(self) -> Array:
-        """The number of edges of each graph."""
-        return self.edge_offsets[1:] - self.edge_offsets[:-1]
-
-    @property
-    def directed(self) -> bool:
-        """Whether the edges have directions, which ``arcs`` gives."""
-        return self.arcs is not None
-
-    @property
-    def has_stereo(self) -> bool:
-        """Whether any centre or double bond has its configuration given."""
-        return any(values.any() for field, values in self.held_fields() if field.kind == "parities")
 
     def __repr__(self) -> str:
         sizes = [f"{len(self)} graphs", f"{self.node_offsets[-1]} nodes", f"{len(self.edges)} edges"]
@@ -344,7 +158,7 @@ class Graphs(Ragged):
             edge_attributes=edge_attributes,
             positions=positions,
         )
-        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
+        return cls._framed(fields, fixed_frame)
 
     def to_networkx(self) -> "list[nx.Graph]":
         """Return the graphs with their node ids, as ``DiGraph`` if they are directed.
@@ -363,7 +177,7 @@ class Graphs(Ragged):
         Parameters
         ----------
         matrices : sequence of dense or sparse matrices, or array of shape (n_graphs, n, n)
-            One per sample. A masked entry is no edge, and a data frame's columns name the nodes.
+            One per sample. A masked entry is no edge, and a data frame names the nodes.
         aligned : bool
             All graphs have the same nodes, such as the regions of a brain atlas. Nodes with names
             are matched by them, here and by a fitted model. A node's label is its position.
@@ -412,7 +226,7 @@ class Graphs(Ragged):
         n_hot = None if one_hot_labels is None else check_int("one_hot_labels", one_hot_labels, 0)
         dataset = without_loader(dataset)
         fields = read_pyg(graph_items(dataset), dataset, n_hot, check_flag("directed", directed))
-        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
+        return cls._framed(fields, fixed_frame)
 
     @classmethod
     def from_rdkit(
@@ -455,8 +269,7 @@ class Graphs(Ragged):
         """
         flags = {"hydrogens": hydrogens, "stereo": stereo, "parent": parent, "positions": positions}
         options = MoleculeOptions(**{name: check_flag(name, flag) for name, flag in flags.items()})
-        fields = read_all_molecules(molecules, options, n_jobs)
-        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
+        return cls._framed(read_all_molecules(molecules, options, n_jobs), fixed_frame)
 
     @classmethod
     def from_smiles(
@@ -541,7 +354,7 @@ class Graphs(Ragged):
         edge_keys = {"edge_weights": weight, "edge_labels": edge_label, "edge_attributes": edge_attributes}
         directed = None if directed is None else check_flag("directed", directed)
         fields = read_tables(edges, nodes, (graph, source, target, node), node_keys, edge_keys, ids, directed)
-        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
+        return cls._framed(fields, fixed_frame)
 
     @classmethod
     def from_points(
@@ -566,8 +379,7 @@ class Graphs(Ragged):
         >>> Graphs.from_points([water], [["O", "H", "H"]])
         Graphs(1 graphs, 3 nodes, 0 edges, node_labels, positions)
         """
-        fields = read_points(clouds, labels, attributes)
-        return cls._checked(fields | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
+        return cls._framed(read_points(clouds, labels, attributes), fixed_frame)
 
     @classmethod
     def from_swc(cls, paths: Any, *, fixed_frame: bool = False) -> "Graphs":
@@ -584,7 +396,7 @@ class Graphs(Ragged):
         fixed_frame : bool
             As in `from_networkx`.
         """
-        return cls._checked(read_swc(paths) | {"fixed_frame": check_flag("fixed_frame", fixed_frame)})
+        return cls._framed(read_swc(paths), fixed_frame)
 
 
 def arcs_as_edges(graphs: Graphs) -> Graphs:

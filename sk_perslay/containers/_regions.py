@@ -45,11 +45,22 @@ def regions_of(graphs: Any) -> list[str] | None:
     return [label_text(name) for name in graphs.node_ids[order].tolist()]
 
 
+def _labelled_by_name(graphs: Any, known: list[str]) -> Any:
+    """Renew the labels of graphs that were aligned before a trip through networkx, which kept the names."""
+    if graphs.node_ids is None or graphs.node_labels is None or is_numbered(known):
+        return graphs
+    place = {name: index for index, name in enumerate(known)}
+    places = [place.get(label_text(name)) for name in graphs.node_ids.tolist()]
+    return graphs if None in places else graphs._replace(node_labels=np.array(places, np.int64)[:, None])
+
+
 def with_regions(graphs: Any, known: list[str] | None, subject: str, other: str) -> Any:
     """Label each node of aligned graphs with the place of its name among the ``known``."""
     own = regions_of(graphs)
-    if own is None or known is None or own == known:
+    if known is None or own == known:
         return graphs
+    if own is None:
+        return _labelled_by_name(graphs, known)
     places = np.array(places_among(known, own, subject, other), dtype=np.int64)
     ids = np.tile(np.arange(len(own)), len(graphs)) if graphs.node_ids is None else graphs.node_ids
     return graphs._replace(node_labels=places[graphs.node_labels], node_ids=ids)

@@ -51,7 +51,10 @@ def as_numpy(value: Any) -> Array:
     """Return a torch tensor, or anything else, as an array. What a mask hides becomes NaN."""
     if np.ma.is_masked(value):
         return value.astype(np.float64).filled(np.nan)
-    return value.detach().cpu().to_dense().numpy() if hasattr(value, "detach") else np.asarray(value)
+    if hasattr(value, "detach"):
+        value = value.float() if str(value.dtype) == "torch.bfloat16" else value  # NumPy has no such type.
+        return value.to_dense().numpy(force=True)
+    return np.asarray(value)
 
 
 def listed(column: Any) -> Any:

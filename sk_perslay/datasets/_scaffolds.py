@@ -5,19 +5,11 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array
-from ..containers import (
-    MoleculeOptions,
-    as_molecule,
-    each_molecule,
-    import_rdkit,
-    molecule_rows,
-    raise_for_rows,
-    standardised,
-)
+from ..containers import MoleculeOptions, import_rdkit, map_molecules, standardised
 
 
-def _scaffold(item: Any) -> str:
-    Chem, molecule = import_rdkit().Chem, as_molecule(item)
+def _scaffold(molecule: Any) -> str:
+    Chem = import_rdkit().Chem
     if not molecule.GetRingInfo().NumRings():
         return ""
     core = Chem.MurckoDecompose(standardised(molecule, MoleculeOptions()))
@@ -46,8 +38,4 @@ def scaffold_groups(smiles: Any) -> Array:
         The scaffolds as canonical SMILES without stereochemistry, so the results of two calls can be
         compared. All molecules without a ring share the scaffold "".
     """
-    items = molecule_rows(smiles)
-    faults: dict[int, str] = {}
-    scaffolds = list(each_molecule(_scaffold, items, faults))
-    raise_for_rows(items, faults)
-    return np.array(scaffolds, dtype=object)
+    return np.array(map_molecules(_scaffold, smiles), dtype=object)

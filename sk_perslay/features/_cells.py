@@ -14,11 +14,7 @@ from .._core.checks import check_int
 from .._core.state import public
 from .._graph_tools.adjacency import neighbour_lists
 from .._graph_tools.chunks import Chunk, chunks
-from .._graph_tools.columns import (
-    along_arcs,
-    has_weights,
-    read_weights,
-)
+from .._graph_tools.columns import along_arcs, has_weights, read_weights
 from .._graph_tools.credit import Columns, per_node, spread
 from .._graph_tools.labels import read_labels
 from .._graph_tools.noise import CANCELLATION

@@ -10,13 +10,7 @@ from .._core.arrays import Array
 from .._core.checks import check_flag, check_int, check_option
 from .._core.state import public
 from .._graph_tools.chunks import chunks
-from .._graph_tools.columns import (
-    NO_COLUMNS,
-    along_arcs,
-    as_seen,
-    has_weights,
-    read_weights,
-)
+from .._graph_tools.columns import NO_COLUMNS, along_arcs, as_seen, has_weights, read_weights
 from .._graph_tools.credit import Columns, to_ends
 from .._graph_tools.labels import label_names, read_labels
 from .._graph_tools.noise import DOUBLE_NOISE, SINGLE_NOISE, usual_values

@@ -16,11 +16,7 @@ from .._graph_tools.credit import Columns
 from .._graph_tools.limits import skips
 from .._graph_tools.noise import SINGLE_NOISE, usual_values
 from .._graph_tools.waiting import interruptibly
-from ..containers import (
-    Graphs,
-    GraphStep,
-    reading_of,
-)
+from ..containers import Graphs, GraphStep, reading_of
 from ..filtrations import HeatKernelSignature
 
 _SAMPLED_GRAPHS = 16

@@ -12,12 +12,7 @@ from .._core.checks import check_flag, check_int
 from .._core.state import public
 from .._graph_tools.chunks import chunks
 from .._graph_tools.colours import NO_EDGE_COLOURS, refine_nodes
-from .._graph_tools.columns import (
-    NO_COLUMNS,
-    along_arcs,
-    as_seen,
-    columns_wanted,
-)
+from .._graph_tools.columns import NO_COLUMNS, along_arcs, as_seen, columns_wanted
 from .._graph_tools.credit import Columns, per_node, spread
 from .._graph_tools.labels import read_labels
 from ..containers import Graphs, Matrix, Runs

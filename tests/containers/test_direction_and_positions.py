@@ -92,3 +92,17 @@ def test_the_parent_of_an_swc_root_is_no_node(nodes, ends):
         skp.Graphs.from_edge_table(
             {"g": [0] * 3, ends[0]: [1, 2, 3], ends[1]: [-1, 1, 1]}, **TABLE, nodes=nodes
         )
+
+
+def test_a_model_of_positions_reads_plain_clouds_and_refuses_roots_that_it_never_saw():
+    clouds = np.random.default_rng(0).random((2, 3, 3))
+    graphs = skp.Graphs.from_points(clouds)
+    step = skp.RootFiltration("straight").fit(graphs)
+    np.testing.assert_array_equal(step.transform(clouds).values, step.transform(graphs).values)
+    rooted = graphs.to_networkx()
+    for graph in rooted:
+        nx.set_node_attributes(graph, {node: node == 0 for node in graph}, "root")
+    with pytest.raises(ValueError, match="These graphs have roots"):
+        step.transform(rooted)
+    with pytest.raises(ValueError, match="in fit have roots"):
+        step.fit(rooted).transform(graphs)

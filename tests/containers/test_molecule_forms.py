@@ -37,6 +37,11 @@ SPELLINGS = [
     ("Cc1csc[n+]1C", "Cc1c[s+]cn1C"),
     ("CC(=O)C=C([O-])CC", "CC(=O)[CH-]C(=O)CC", "CC([O-])=CC(=O)CC"),
     ("C[n+]1cc([O-])on1", "C[N+]1=CC(=O)O[N-]1"),
+    ("COP(=S)([O-])OC", "COP(=O)([S-])OC"),
+    ("[S-]C#N", "S=C=[N-]"),
+    ("CI=O", "C[I+][O-]"),
+    ("C[O+]=C", "CO[CH2+]"),
+    ("CC(=O)[N-]C(=O)CC", "CC([O-])=NC(=O)CC", "CC(=O)N=C([O-])CC"),
     ("CC(=O)[O-].[Na+]", "CC(=O)O[Na]"),
     ("CN.Cl", "CN.[H+].[Cl-]"),
     ("NC(=N)c1ccccc1", "[H]/N=C(/N)c1ccccc1", "NC(=N)C1=CC=CC=C1"),
@@ -138,6 +143,29 @@ def test_salts_and_charges_stay_unless_the_parent_is_asked_for():
         np.testing.assert_allclose(found, found[[0] * len(forms)], atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("salt", "drug"),
+    [
+        ("[Na+].O=C1[N-]C(=O)C(c2ccccc2)(c2ccccc2)N1", "O=C1NC(=O)C(c2ccccc2)(c2ccccc2)N1"),
+        ("[Na+].CCC1(CC)C([O-])=NC(=O)NC1=O", "CCC1(CC)C(=O)NC(=O)NC1=O"),
+        ("[Na+].[O-]C1=NS(=O)(=O)c2ccccc12", "O=C1NS(=O)(=O)c2ccccc12"),
+        ("[K+].CC(=O)Nc1ccc([O-])cc1", "CC(=O)Nc1ccc(O)cc1"),
+    ],
+)
+def test_the_parent_of_a_salt_is_the_usual_tautomer(salt, drug):
+    assert Chem.MolToSmiles(standardised(Chem.MolFromSmiles(salt), MoleculeOptions(parent=True))) == (
+        Chem.CanonSmiles(drug)
+    )
+
+
+def test_a_racemate_is_one_compound_whichever_enantiomer_is_drawn():
+    single = described(["C[C@H](N)CO |&1:1|", "C[C@@H](N)CO |&1:1|", "C[C@H](N)CO |o1:1|", "CC(N)CO"])
+    np.testing.assert_allclose(single, single[[3] * 4], atol=1e-9)
+    texts = ["C[C@H](N)[C@H](O)F", "C[C@@H](N)[C@@H](O)F", "C[C@H](N)[C@@H](O)F"]
+    drawn, mirrored, diastereomer = described([f"{text} |&1:1,3|" for text in texts])
+    assert np.allclose(drawn, mirrored) and not np.allclose(drawn, diastereomer)
+
+
 @pytest.mark.parametrize("hydrogens", [False, True])
 @pytest.mark.parametrize("skeleton", SKELETONS)
 def test_stereoisomers_differ_whatever_the_order_of_their_atoms(skeleton, hydrogens):
@@ -172,12 +200,14 @@ def test_stereochemistry_survives_networkx_and_a_new_order_of_the_nodes():
 
 def test_stereochemistry_from_coordinates_is_that_of_the_smiles():
     texts = ["C[C@H](N)C(=O)O", "C/C=C\\CO", "C/C=C/CO", "C[C@H]1CC[C@@H](O)CC1", "C[C@H]1CC[C@H](O)CC1"]
-    blocks = []
+    texts, blocks = [*texts, "C[C@H](O)/C=C\\C1CC1"], []
     for molecule in (Chem.AddHs(Chem.MolFromSmiles(text)) for text in texts):
         AllChem.EmbedMolecule(molecule, randomSeed=0)
         blocks.append(Chem.MolFromMolBlock(Chem.MolToMolBlock(molecule), removeHs=False))
     found = described(texts + blocks)
     np.testing.assert_allclose(found[: len(texts)], found[len(texts) :], atol=1e-9)
+    unsanitised = Chem.MolFromMolBlock(Chem.MolToMolBlock(blocks[-1]), sanitize=False)
+    np.testing.assert_allclose(*described([texts[-1], unsanitised]), atol=1e-9)
     places = blocks[0].GetConformer().GetPositions()
     np.testing.assert_array_equal(skp.Graphs.from_rdkit(blocks, positions=True)[0].positions, places[:6])
     np.testing.assert_array_equal(
@@ -244,8 +274,18 @@ def test_an_older_model_is_not_fed_other_hydrogens_in_silence(hydrogens):
     # This one holds nothing that would tell.
     step, whole = as_of_format_2(skp.NodeFiltration()), [Chem.AddHs(Chem.MolFromSmiles("CO"))]
     assert len(step.transform(whole)[0]["degree"]) == 6
-    with pytest.warns(UserWarning, match="hydrogens=True"):
-        step.transform(skp.Graphs.from_rdkit(whole))
+    for stripped in (skp.Graphs.from_rdkit(whole), skp.Graphs.from_smiles(["CO"]), ["CO"]):
+        with pytest.warns(UserWarning, match="hydrogens=True"):
+            step.transform(stripped)
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_branch_of_an_older_union_tells_the_others_of_the_hydrogens():
+    steps = [("spectrum", skp.LaplacianSpectrum(2)), ("pooled", skp.PooledAttributes())]
+    union = skp.ChannelUnion(steps).fit(["CCO", "c1ccccc1N"])
+    expected = union.transform(["CO"]).features
+    union.transformers_ = [(name, as_of_format_2(step)) for name, step in union.transformers_]
+    np.testing.assert_allclose(as_of_format_2(union).transform(["CO"]).features, expected)
 
 
 def test_an_atom_without_parameters_takes_those_of_its_nearest_kin():
@@ -285,6 +325,8 @@ def test_scaffolds_of_mapped_respelled_and_unusual_molecules():
         (Chem.MolFromXYZBlock("2\n\nC 0 0 0\nO 0 0 1.1\n"), "no bonds"),
         ("[H][H]", "only hydrogens"),
         ("CCO ethanol", "has a space"),
+        (Chem.MolToMolBlock(Chem.MolFromSmiles("CO")), "MolFromMolBlock"),
+        ("InChI=1S/CH4/h1H4", "MolFromInchi"),
     ],
 )
 def test_rows_without_a_molecule_say_why(row, message):

@@ -35,8 +35,17 @@ def test_regions_are_matched_by_name(directed):
     new = matrices[30:]
     expected = model.predict(aligned(new, directed=directed))
     assert np.corrcoef(expected, new[:, 1, 4])[0, 1] > 0.9
+    by_name = [frame(m).sort_index().sort_index(axis=1) for m in new]
     for X in (
-        aligned([frame(m).sort_index().sort_index(axis=1) for m in new], directed=directed),
+        aligned(by_name, directed=directed),
+        aligned(by_name, directed=directed).to_networkx(),
+        aligned([table.set_axis(range(8), axis=1) for table in by_name], directed=directed),
+        aligned([frame(m, rng).reset_index() for m in new], directed=directed),
+        [
+            *aligned(new[:1], directed=directed),
+            *aligned([frame(new[1])], directed=directed),
+            *aligned(by_name[2:], directed=directed),
+        ],
         aligned([frame(m, rng).astype("Float64") for m in new], directed=directed),
         aligned([new[0], *(frame(m) for m in new[1:])], directed=directed),
         [aligned([frame(m, rng)], directed=directed)[0] for m in new],

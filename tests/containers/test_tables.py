@@ -114,3 +114,12 @@ def test_every_data_frame_gives_the_same_graphs(library):
     make = getattr(module, {"polars": "DataFrame", "lazy polars": "LazyFrame"}.get(library, "table"), dict)
     column = module.Series if "polars" in library else module.array
     assert read(lambda table: make(table.to_dict("list")), column) == read(pd.DataFrame, pd.Series)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_usual_columns_are_read_in_any_letter_case():
+    edges = {"g": [1, 1], "u": [0, 1], "v": [1, 2], "Weight": [0.5, 2.0]}
+    nodes = {"g": [1, 1, 1], "node": [0, 1, 2], "Label": ["C", "N", "O"]}
+    keys = {"graph": "g", "source": "u", "target": "v"}
+    graphs = skp.Graphs.from_edge_table(edges, **keys, nodes=nodes, weight="weight")
+    assert graphs.edge_weights.tolist() == [0.5, 2] and graphs.node_labels.ravel().tolist() == ["C", "N", "O"]

@@ -37,16 +37,22 @@ def _named(index: int, item: Any) -> tuple[Any, list[Any]]:
         matrix = _square(index, item)
         return matrix, list(range(matrix.shape[0]))
     names, values = list(getattr(item, "column_names", item.columns)), np.asarray(item)
-    if values.dtype == object:  # Of pandas' nullable types, or with the names in a column.
+    row_names = list(getattr(item, "index", names))
+    if len(names) == len(values) + 1 and {*map(label_text, values[:, 0])} == {*map(label_text, names[1:])}:
+        names, row_names, values = names[1:], list(values[:, 0]), values[:, 1:]
+    if values.dtype == object:  # Of pandas' nullable types.
         try:
             values = values.astype(np.float64)
         except (TypeError, ValueError):
             raise ValueError(
-                f"X[{index}] holds text or missing values. Put the names of the rows in the index, as "
-                "index_col=0 does, and use 0 where there is no edge."
+                f"X[{index}] holds text or missing values. Name the rows as the columns are named, in the "
+                "index or the first column, and use 0 where there is no edge."
             ) from None
     matrix = _square(index, values)
-    columns, rows = [*map(label_text, names)], [*map(label_text, getattr(item, "index", names))]
+    columns, rows = [*map(label_text, names)], [*map(label_text, row_names)]
+    words = {name for name in row_names if isinstance(name, str) and not name.isdecimal()}
+    if is_numbered(columns) and len(words) == len(columns):  # Only the rows have names.
+        return matrix, row_names
     if rows != columns and len(set(columns)) == len(columns) and set(rows) & set(columns):
         places = places_among(columns, rows, f"The index of X[{index}]", "its header")
         matrix = matrix[np.argsort(places)]
@@ -83,8 +89,11 @@ def _pairs(matrix: Any) -> tuple[Array, Array, Array, Array]:
 def _entries(index: int, matrix: Any, directed: bool) -> tuple[Array, Array]:
     """Return the arcs of a matrix, or the edges of a symmetric one, and their weights."""
     row, column, upper, lower = _pairs(matrix)
-    if not (np.isfinite(upper).all() and np.isfinite(lower).all()):
-        raise ValueError(f"X[{index}] holds NaN or an infinity. Use 0 where there is no edge.")
+    if len(wrong := np.flatnonzero(~np.isfinite(upper) | ~np.isfinite(lower))):
+        raise ValueError(
+            f"X[{index}] holds NaN or an infinity between the nodes {row[wrong[0]]} and {column[wrong[0]]}. "
+            "Use 0 or a mask where there is no edge."
+        )
     if directed:
         row, column, upper = np.append(row, column), np.append(column, row), np.append(upper, lower)
     elif len(wrong := np.flatnonzero(differ(upper, lower, np.zeros_like(row)))):

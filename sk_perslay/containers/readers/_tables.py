@@ -29,6 +29,10 @@ def _is_blank(value: Any) -> bool:
     return not value.strip() if isinstance(value, str) else is_missing(value)
 
 
+def _folded(key: Any) -> str:
+    return str(key).strip().casefold()
+
+
 class _Table:
     """The rows of a data frame or of a dict of columns, without the blank ones."""
 
@@ -50,9 +54,12 @@ class _Table:
             }
         self._rows = [row for row in range(len(first)) if row not in blank]
 
+    def has_unread(self, key: str) -> bool:
+        return key in map(_folded, self.unread)
+
     def _key(self, key: Any) -> Any:
-        keys, folded = list(self._table.keys()), str(key).strip().casefold()
-        found = [k for k in keys if k == key] or [k for k in keys if str(k).strip().casefold() == folded]
+        keys = list(self._table.keys())
+        found = [own for own in keys if own == key] or [own for own in keys if _folded(own) == _folded(key)]
         if len(found) != 1:
             fact = "several columns" if found else "no column"
             raise ValueError(f"The {self._title} table has {fact} {key!r}. It has {keys}.")
@@ -232,7 +239,7 @@ def read_tables(
 
     fields = {"node_ids": id_array([member[1] for member in members]), **edges.read(edge_keys)}
     if nodes:
-        absent = node_keys["node_labels"] == "label" and "label" not in nodes.unread
+        absent = node_keys["node_labels"] == "label" and not nodes.has_unread("label")
         fields |= nodes.read({**node_keys, "node_labels": None} if absent else node_keys)
         fields["_unread_keys"] = [str(key) for key in nodes.unread] if undecided else []
     if all(key is None for key in edge_keys.values()):

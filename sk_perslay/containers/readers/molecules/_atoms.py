@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ...._core.arrays import Array
+from ...._core.hashing import mix
 from ._parse import import_rdkit
 
 ATOM_LABELS = ("element", "hydrogens", "charge", "ring", "aromatic")
@@ -48,10 +49,8 @@ def _gasteiger(molecule: Any, atoms: list[Any], stand_ins: bool) -> list[float]:
     compute = import_rdkit().Chem.rdPartialCharges.ComputeGasteigerCharges
     try:
         compute(molecule, throwOnParamFailure=stand_ins)
-    except (
-        ValueError,
-        RuntimeError,
-    ):  # One unknown atom would spoil the charges of all that are joined to it.
+    except (ValueError, RuntimeError):
+        # One unknown atom would spoil the charges of all that are joined to it.
         compute(copy := _with_stand_ins(molecule))
         atoms = list(copy.GetAtoms())
     return [atom.GetDoubleProp("_GasteigerCharge") for atom in atoms]
@@ -65,12 +64,6 @@ def atom_columns(molecule: Any, atoms: list[Any], stand_ins: bool) -> list[list[
     getters = (Atom.GetAtomicNum, Atom.GetFormalCharge, Atom.IsInRing, Atom.GetIsAromatic, Atom.GetMass)
     element, *others = (list(map(getter, atoms)) for getter in getters)
     return [element, hydrogens, *others, charges]
-
-
-def _scrambled(values: Array) -> Array:
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        values = (values ^ (values >> np.uint64(29))) * np.uint64(factor)
-    return values ^ (values >> np.uint64(31))
 
 
 def _surroundings(labels: Array, ends: Array, bond_types: Array) -> Array:
@@ -88,8 +81,8 @@ def _surroundings(labels: Array, ends: Array, bond_types: Array) -> Array:
     bonds, colours, keys = np.tile(bond_types, 2).astype(np.uint64), kind, np.zeros_like(kind)
     for wanted in (slice(None), (element == 8) & ((joined.sum(1) == 1) | (charge != 0)), element == 1):
         around = own.copy()
-        np.add.at(around, sources, _scrambled(colours[targets] + bonds))
-        colours = _scrambled(around)
+        np.add.at(around, sources, mix(colours[targets] + bonds))
+        colours = mix(around)
         keys[wanted] = colours[wanted]
     return keys
 

@@ -47,6 +47,16 @@ def may_have_stereo(item: Any) -> bool:
     return not isinstance(item, str) or any(mark in item for mark in "@/\\|")
 
 
+def _why_no_smiles(text: str) -> str:
+    if "M  END" in text:
+        return "it is a mol block and no SMILES. Pass Chem.MolFromMolBlock(text)"
+    if text.startswith("InChI"):
+        return "it is an InChI and no SMILES. Pass Chem.MolFromInchi(text)"
+    if len(text.split()) > 1:
+        return "it is not valid SMILES, since it has a space. Cut off any name, as text.split()[0] does"
+    return "it is not valid SMILES"
+
+
 def _from_smiles(text: str) -> Any:
     Chem = import_rdkit().Chem
     if not text:
@@ -54,8 +64,7 @@ def _from_smiles(text: str) -> Any:
     # RDKit would read up to a line break or a foreign letter, and pass over the rest.
     molecule = Chem.MolFromSmiles(text, _parser_options()) if text.isascii() and text.isprintable() else None
     if molecule is None:
-        space = ", since it has a space. Cut off any name, as text.split()[0] does"
-        raise ValueError("it is not valid SMILES" + (space if len(text.split()) > 1 else ""))
+        raise ValueError(_why_no_smiles(text))
     Chem.SanitizeMol(molecule)
     if may_have_stereo(text):
         Chem.AssignStereochemistry(molecule, cleanIt=True)
@@ -71,7 +80,9 @@ def _copied(item: Any) -> Any:
     # Whoever built a molecule with an unusual valence has accepted it.
     Chem.SanitizeMol(molecule, steps.SANITIZE_ALL ^ steps.SANITIZE_PROPERTIES)
     if not item.HasProp("_StereochemDone"):
-        Chem.AssignStereochemistry(molecule)
+        # Coordinates mark every atom with four neighbours, be it a centre or not.
+        Chem.SetDoubleBondNeighborDirections(molecule)
+        Chem.AssignStereochemistry(molecule, cleanIt=True)
     return molecule
 
 
@@ -89,7 +100,7 @@ def as_molecule(item: Any) -> Any:
 def molecule_rows(X: Any) -> list[Any]:
     if hasattr(X, "columns"):
         raise TypeError("X is a table. Pass its column of SMILES or molecules.")
-    return as_samples(listed(X), "SMILES string or molecule")
+    return as_samples(listed(X), "molecule")
 
 
 def each_molecule(function: Callable[[Any], T], items: Iterable[Any], faults: dict[int, str]) -> Iterator[T]:
@@ -113,3 +124,12 @@ def raise_for_rows(items: list[Any], faults: dict[int, str]) -> None:
     if len(faults) > _LISTED:
         lines.append(f"and the rows {list(faults)[_LISTED:]}")
     raise ValueError("\n  ".join(lines))
+
+
+def map_molecules(function: Callable[[Any], T], X: Any) -> list[T]:
+    """Apply a function to the molecule of each row. Rows without one are listed in one error."""
+    items = molecule_rows(X)
+    faults: dict[int, str] = {}
+    found = list(each_molecule(lambda item: function(as_molecule(item)), items, faults))
+    raise_for_rows(items, faults)
+    return found

@@ -34,7 +34,6 @@ class _Molecule(NamedTuple):
     chirality: dict[int, int]
     cis_trans: dict[int, int]
     positions: Array | None
-    lost_hydrogens: bool
 
 
 def _positions(molecule: Any) -> Array:
@@ -51,15 +50,14 @@ def _positions(molecule: Any) -> Array:
     return molecule.GetConformer().GetPositions()
 
 
-def _given_and_read(item: Any, options: MoleculeOptions) -> tuple[Any, Any]:
+def _molecule_of(item: Any, options: MoleculeOptions) -> Any:
     if options.hydrogens is None and isinstance(item, str):  # As given means as RDKit parses by default.
         options = options._replace(hydrogens=False)
-    given = as_molecule(item)
-    return given, standardised(given, options)
+    return standardised(as_molecule(item), options)
 
 
 def _read_one(item: Any, options: MoleculeOptions) -> _Molecule:
-    given, molecule = _given_and_read(item, options)
+    molecule = _molecule_of(item, options)
     stereo = options.stereo and may_have_stereo(item)
     atoms, bonds = list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))), read_bonds(molecule)
     return _Molecule(
@@ -69,7 +67,6 @@ def _read_one(item: Any, options: MoleculeOptions) -> _Molecule:
         read_chirality(atoms) if stereo else {},
         read_cis_trans(molecule, atoms, bonds) if stereo else {},
         _positions(molecule) if options.positions else None,
-        given.GetNumAtoms() - given.GetNumHeavyAtoms() > molecule.GetNumAtoms() - molecule.GetNumHeavyAtoms(),
     )
 
 
@@ -94,11 +91,7 @@ def _read_batch(items: list[Any], options: MoleculeOptions) -> tuple[dict[str, A
     ends = bonds[:, :2] + np.repeat(offsets[:-1], n_bonds)[:, None]
     with import_rdkit().rdBase.BlockLogs():
         shares = atom_shares(
-            lambda row: _given_and_read(read[row].item, options)[1],
-            offsets,
-            columns[:5],
-            ends,
-            bonds[:, 2],
+            lambda row: _molecule_of(read[row].item, options), offsets, columns[:5], ends, bonds[:, 2]
         )
     arrays = {
         "n_atoms": np.array(n_atoms, np.int64),
@@ -111,7 +104,6 @@ def _read_batch(items: list[Any], options: MoleculeOptions) -> tuple[dict[str, A
         "positions": np.concatenate(
             [np.empty((0, 3)), *(one.positions for one in read if options.positions)]
         ),
-        "lost_hydrogens": np.array([one.lost_hydrogens for one in read], bool),
     }
     return arrays, faults
 
@@ -155,7 +147,6 @@ def read_molecules(
         cis_trans=joined["cis_trans"] if options.stereo else None,
         positions=joined["positions"] if options.positions else None,
         _molecules=options._asdict(),
-        _lost_hydrogens=joined["lost_hydrogens"].any(),
     )
     return fields, faults
 

@@ -67,6 +67,11 @@ def _can_bear(atom: Any, charge: int) -> bool:
     return atom.GetAtomicNum() in _BEARERS[charge] and (charge < 0 or single)
 
 
+def _is_acyl(atom: Any) -> bool:
+    ends = (other for other in atom.GetNeighbors() if other.GetDegree() == 1 and not other.GetTotalNumHs())
+    return atom.GetAtomicNum() == 6 and any(end.GetAtomicNum() in (8, 16) for end in ends)
+
+
 def _move(molecule: Any, path: list[int]) -> None:
     kinds = import_rdkit().Chem.BondType
     for ends in pairwise(path):
@@ -93,9 +98,12 @@ def settle_charges(molecule: Any) -> None:
         # An anion prefers the oxygen of a ketone to that of an ester or an amide.
         beyond = sum(far.GetAtomicNum() > 6 for near in atom.GetNeighbors() for far in near.GetNeighbors())
         at_sulfonyl = charge < 0 and any(other.GetTotalValence() > 4 for other in atom.GetNeighbors())
+        # The anion of an amide is on its nitrogen, where ``parent=True`` must put the proton back.
+        of_amide = charge < 0 and atom.GetAtomicNum() == 7 and any(map(_is_acyl, atom.GetNeighbors()))
         at_ring = atom.IsInRing() if charge > 0 else any(other.IsInRing() for other in atom.GetNeighbors())
         return (
             not at_sulfonyl,
+            not of_amide,
             _BEARERS[charge].index(atom.GetAtomicNum()),
             not at_ring,
             beyond if charge < 0 else 0,

@@ -14,11 +14,13 @@ _NOT_PLAIN = f"[!+0,#1,{_SALT_METALS}]"
 _SETTLED = ("[#6][N+](=O)[O-]", "[#6]C(=O)[O-]", "[NX4+;!$(*~[-])]", "[D0]")
 # These follow RDKit's rules, which separate the charges of a sulfoxide. Data sets mostly write S=O.
 _FURTHER_RULES = """
-oxide\t[P,S,As,Se,Sb,Te;+1:1]-[O-:2]>>[*+0:1]=[*+0:2]
+oxide\t[P,S,As,Se,Sb,Te,I;+1:1]-[O-:2]>>[*+0:1]=[*+0:2]
 ylide\t[P,S,As,Se,Sb,Te;+1:1]-[C,N,S,Se;-1:2]>>[*+0:1]=[*+0:2]
 carbonyl\t[C+;v3:1]-[N,O,S;-1:2]>>[*+0:1]=[*+0:2]
-iminium\t[C+;v3:1]-[NX3+0:2]>>[*+0:1]=[*+1:2]
+iminium\t[C+;v3:1]-[$([NX3+0]),$([O,S;X2+0]):2]>>[*+0:1]=[*+1:2]
 azide and diazo\t[C,N,O;-1:1]-[N+:2]#[ND1+0:3]>>[*+0:1]=[N+:2]=[N-:3]
+thiocyanate\t[O,S;+0:1]=[CX2:2]=[ND1-:3]>>[*-:1]-[C:2]#[N+0:3]
+thiophosphate\t[SD1-:1]-[P:2]=[OD1:3]>>[S+0:1]=[P:2]-[O-:3]
 nitrile oxide\t[CX2-:1]=[N+:2]=[O:3]>>[*+0:1]#[N+:2]-[O-:3]
 """
 
@@ -106,6 +108,15 @@ def _respelled(molecule: Any) -> Any:
     return molecule
 
 
+def _settle_racemates(molecule: Any) -> None:
+    """Give a stereo group, whose centres may all be inverted, one form. A lone centre is then unspecified."""
+    Chem = import_rdkit().Chem
+    Chem.CanonicalizeEnhancedStereo(molecule)
+    for group in molecule.GetStereoGroups():
+        if group.GetGroupType() != Chem.StereoGroupType.STEREO_ABSOLUTE and len(group.GetAtoms()) == 1:
+            group.GetAtoms()[0].SetChiralTag(Chem.ChiralType.CHI_UNSPECIFIED)
+
+
 def standardised(molecule: Any, options: MoleculeOptions) -> Any:
     """Return the form of a sanitised molecule that is read. The molecule itself may change."""
     Chem = import_rdkit().Chem
@@ -122,4 +133,6 @@ def standardised(molecule: Any, options: MoleculeOptions) -> Any:
     if options.parent:
         largest = _sanitised(_tools()["chooser"].choose(molecule))
         molecule = _sanitised(_tools()["uncharger"].uncharge(largest))
+    if len(molecule.GetStereoGroups()):
+        _settle_racemates(molecule)
     return Chem.AddHs(molecule, addCoords=options.positions) if options.hydrogens else molecule

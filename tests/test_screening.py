@@ -186,6 +186,18 @@ def test_an_unfinished_run_cannot_be_read_and_the_same_call_resumes_it(client, t
     assert batches.read_text().count("6") <= 3 and len(pd.read_parquet(out)) == 35
 
 
+def test_a_task_that_outlives_its_run_writes_nothing_into_another(client, tmp_path):
+    class Overtaken:
+        def predict(self, X):
+            if len(X) > 1:  # It is no trial.
+                (tmp_path / "UNFINISHED.parquet").write_text('{"job": "a later one"}')
+            return X.n_nodes
+
+    with pytest.raises(FileNotFoundError):
+        skp.screen(Overtaken(), library().repartition(npartitions=1), tmp_path, client)
+    assert not list(tmp_path.glob("part.*"))
+
+
 def test_a_folder_that_the_workers_do_not_share_fails_before_the_work(client, model, tmp_path):
     with pytest.raises(FileNotFoundError, match="does not see the folder"):
         skp.screen(model, library(), f"memory://{tmp_path.name}", client)  # Each process has its own.

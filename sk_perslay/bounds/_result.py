@@ -159,7 +159,7 @@ class Bound(Stored):
         """Return a title, and each class with the errors on it. Of many classes, the worst are kept."""
         rows, title = self.terms.get("class_errors", []), "Observed errors by class"
         if len(rows) > _MOST_CLASSES_SHOWN:
-            rows = sorted(rows, key=lambda row: -row[2] / max(row[1], 1))[:_MOST_CLASSES_SHOWN]
+            rows = sorted(rows, key=lambda row: (-row[2] / max(row[1], 1), -row[2]))[:_MOST_CLASSES_SHOWN]
             title = f"Observed errors in the {len(rows)} worst classes"
         return title, [
             (repr(label), f"{errors} of {size}" + (f" ({_percent(errors / size)})" if size else ""))

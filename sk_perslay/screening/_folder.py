@@ -20,10 +20,18 @@ def content_of(rows: Any) -> str:
 
 @dataclass
 class Folder:
-    """``files`` is a file system of fsspec. Until the end, a part's name holds the hash of its input."""
+    """``files`` is a file system of fsspec. Until the end, a part's name holds the hash of its input.
+
+    ``job`` is the hash of the model and the arguments.
+    """
 
     files: Any
     path: str
+    job: str
+
+    def _is_claimed(self) -> bool:
+        marker = f"{self.path}/{_MARKER}"
+        return self.files.exists(marker) and json.loads(self.files.cat_file(marker))["job"] == self.job
 
     def _names(self) -> list[str]:
         self.files.invalidate_cache()
@@ -34,17 +42,15 @@ class Folder:
         """Map each finished partition to the hash of its input."""
         return {int(found[1]): found[2] for found in map(_DONE.fullmatch, self._names()) if found}
 
-    def begin(self, job: str) -> None:
-        """Claim the folder for the job with this hash, or go on with it."""
+    def begin(self) -> None:
+        """Claim the folder for this job, or go on with it."""
         names, marker = self._names(), f"{self.path}/{_MARKER}"
         if names and _MARKER not in names:
-            raise FileExistsError(
-                f"{self.path} is not empty. Give a new folder, so that no results are mixed."
-            )
+            raise FileExistsError(f"{self.path} is not empty. Give a new folder, so that no results mix.")
         if set(names) <= {_MARKER}:
             self.files.makedirs(self.path, exist_ok=True)
-            self.files.pipe_file(marker, json.dumps({"note": _ADVICE, "job": job}).encode())
-        elif json.loads(self.files.cat_file(marker))["job"] != job:
+            self.files.pipe_file(marker, json.dumps({"note": _ADVICE, "job": self.job}).encode())
+        elif not self._is_claimed():
             raise self.foreign("another model, other arguments or another library")
 
     def foreign(self, difference: str) -> FileExistsError:
@@ -54,7 +60,7 @@ class Folder:
         )
 
     def check_shared(self, worker: str) -> None:
-        if not self.files.exists(f"{self.path}/{_MARKER}"):
+        if not self._is_claimed():
             raise FileNotFoundError(
                 f"The worker {worker} does not see the folder {self.path}. Give one that all machines "
                 "share, such as a network drive or a URL."

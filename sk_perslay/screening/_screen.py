@@ -25,6 +25,7 @@ def _screen_partition(rows: Any, number: int, plugin: str, folder: Folder) -> No
     predictor = worker.plugins[plugin].predictor  # type: ignore[attr-defined]
     batches = (rows.iloc[start : start + _BATCH] for start in range(0, len(rows) or 1, _BATCH))
     answers = pd.concat([predictor.predict(batch[predictor.smiles].tolist(), batch) for batch in batches])
+    folder.check_shared(worker.address)  # A task outlives Ctrl-C, and the folder may since be another run's.
     folder.save(number, content_of(rows), pd.concat([rows, answers.set_axis(rows.index)], axis=1))
 
 
@@ -131,8 +132,9 @@ def screen(
     if taken := [name for name in predictor.try_on() if name in library.columns]:
         raise ValueError(f"library has the columns {taken}, which the results need. Rename them.")
 
-    folder, partitions = Folder(*url_to_fs(str(destination))), library.to_delayed()
-    folder.begin(job)
+    files, path = url_to_fs(str(destination))
+    folder, partitions = Folder(files, path, job), library.to_delayed()
+    folder.begin()
     done = folder.done()
     contents = _compute(client, [dask.delayed(content_of)(partitions[number]) for number in done])
     if contents != list(done.values()):

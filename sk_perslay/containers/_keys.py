@@ -31,6 +31,8 @@ _CHUNK_SIZE = 2**20
 _REACH = 2
 # The relative change of a sample's numbers that still counts as rounding.
 _GRAPH_TOLERANCE, _VECTOR_TOLERANCE, _LEAST_TOLERANCE = 1e-3, 2e-4, 2e-7
+# Beside the usual weight, one this small may be rounded to 0, which takes its edge away.
+_FAINT = 0.02
 
 
 @lean_kernel
@@ -118,7 +120,7 @@ def _label_hashes(labels: Array) -> Array:
 class _Refinement:
     """The colours of the nodes, edges and arcs of some graphs."""
 
-    def __init__(self, graphs: Graphs, *, bare: bool) -> None:
+    def __init__(self, graphs: Graphs, *, bare: bool, n_rounds: int = _N_ROUNDS) -> None:
         held = [] if bare else graphs.held_fields()
         ends = {"edge": graphs.edges} | {field.level: rows for field, rows in held if field.kind == "ends"}
         self.ends = {
@@ -133,7 +135,7 @@ class _Refinement:
             if kept.kind in ("labels", "flags") and len(values):
                 own[kept.level] = mix(own[kept.level] + _label_hashes(values))
         self.nodes, self.links = own.pop("node"), own
-        for _ in range(_N_ROUNDS):
+        for _ in range(n_rounds):
             sums = self.nodes.copy()
             for level, rows in self.ends.items():
                 _refine(rows, self.links[level], np.uint64(level == "arc"), self.nodes, sums)
@@ -159,8 +161,8 @@ class Keys:
     shapes : ndarray of shape (n_samples,)
         For graphs, the hash of the bare structure.
     units : dict
-        For each array of numbers, the size below which differences count absolutely, not relatively.
-        Keys can be compared only if they were made with the same.
+        For each array of numbers, the size below which differences count absolutely, not relatively;
+        and the "faintest" weight. Keys can be compared only if they were made with the same.
     """
 
     hashes: Array
@@ -176,6 +178,15 @@ def _unit(units: dict[str, float], name: str, values: Array) -> float:
             return 1.0
         units[name] = min(float(sizes.mean()), 1.0)
     return units[name]
+
+
+def _n_rounds(units: dict[str, float], graphs: Graphs) -> int:
+    """Keep the edges out of the hash where rounding may drop some. Their weights then tell graphs apart."""
+    if graphs.edge_weights is None:
+        return _N_ROUNDS
+    weights = graphs.edge_weights if graphs.arc_weights is None else graphs.arc_weights
+    faintest = units.setdefault("faintest", float(np.abs(weights).min(initial=1)))
+    return 0 if faintest < _FAINT * _unit(units, "edge_weights", graphs.edge_weights) else _N_ROUNDS
 
 
 def _numbers(samples: Graphs | Filtrations) -> Iterator[tuple[str, str, Array]]:
@@ -200,7 +211,7 @@ def _keys_of_chunk(samples: Any, units: dict[str, float]) -> tuple[Array, Array,
 
     if isinstance(samples, Graphs | Filtrations):
         graphs = graphs_of(samples)
-        colours = _Refinement(graphs, bare=False)
+        colours = _Refinement(graphs, bare=False, n_rounds=_n_rounds(units, graphs))
         hashes, shapes, tolerance = colours.hashes, _Refinement(graphs, bare=True).hashes, _GRAPH_TOLERANCE
         for name, level, values in _numbers(samples):
             tags = colours.tags(level) + hash_rows(np.array([[name]]))

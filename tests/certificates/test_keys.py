@@ -56,6 +56,15 @@ def test_weights_of_any_size(scale):
     assert recognises(matrices[:30], matrices[:30, ::-1, ::-1].astype(np.float32), matrices[30:])
 
 
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_correlations_of_which_rounding_takes_some_away():
+    exact = np.array([np.corrcoef(RNG.normal(size=(80, 40))) for _ in range(30)])
+    rounded = exact.round(4)
+    assert (rounded[:15] == 0).any()
+    assert recognises(exact[:15], rounded[:15, ::-1, ::-1], rounded[15:])
+    assert recognises(rounded[:15], exact[:15], exact[15:])
+
+
 def test_containers_and_data_that_only_one_side_has(generated):
     X = generated[0][:30]
     graphs, marked = X.to_networkx(), X.to_networkx()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..containers import Graphs, are_arrays, as_graphs, is_graph, reading_in
+from ..containers import Graphs, as_graphs, is_graph, reading_in
 from ..graph_estimators import read_table
 
 
@@ -22,8 +22,6 @@ def read_sample(estimator: Any, graph: Any) -> tuple[Any, Graphs]:
                 raise TypeError(f"Pass one graph, or one row such as X[:1]; got {len(graph)} rows.")
             table = read_table(graph, like)
             return graph if table.columns else table.graphs, table.graphs
-    if like and like["dimensions"] and is_graph(graph) and are_arrays([graph]):  # A plain cloud.
-        graph = Graphs.from_points([graph])[0]
     is_smiles = isinstance(graph, str) and like and like.get("molecules")
     if not (is_smiles or is_graph(graph)):
         raise TypeError(f"Pass one graph, such as X[0]; got {type(graph).__name__}.")

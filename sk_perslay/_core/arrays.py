@@ -23,6 +23,11 @@ def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     return view
 
 
+def some_rows(n_rows: int, count: int) -> Array:
+    """Return at most ``count`` rows, always the same. Every k-th row could miss a class that alternates."""
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(count, n_rows), replace=False))
+
+
 def to_offsets(counts: ArrayLike) -> Array:
     flat = np.asarray(counts, dtype=np.int64).ravel()
     offsets = np.zeros(len(flat) + 1, dtype=np.int64)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.arrays import Array
+from .._core.arrays import Array, some_rows
 from .._core.checks import check_option
 from ..containers import Diagrams, Matrix, Runs, dense
 from ..gaussian_process import SIMILARITIES, Similarity, telling_columns
@@ -15,7 +15,7 @@ from ._vectorizer import PerslayVectorizer
 Spans = list[tuple[int, int]]
 INTERACTIONS, SELECTED = "interactions", "selected"
 _SPARSE_SHARE = 0.05
-_PLACING = 800
+_PLACING = 1000
 _SEARCHED_COLUMNS = 256
 _SEARCHED_VALUES = 2**24
 
@@ -56,9 +56,7 @@ def _telling(matrix: Matrix, outputs: Array, groups: Array) -> Array:
         : max((counts >= 0.1 * matrix.shape[0]).sum(), _SEARCHED_COLUMNS)
     ]
     common = np.sort(common[counts[common] > 0])
-    rows = slice(
-        None, None, 1 + min(matrix.shape[0] * len(common) // _SEARCHED_VALUES, matrix.shape[0] // 1024)
-    )
+    rows = some_rows(matrix.shape[0], max(_SEARCHED_VALUES // max(len(common), 1), 1024))
     return common[telling_columns(dense(matrix[rows][:, common]), outputs[rows], groups[rows])]
 
 
@@ -88,7 +86,7 @@ class Groups:
         """
         if not diagrams.channels and not diagrams._feature_runs:
             raise ValueError("X has neither channels nor features. Check the steps that made it.")
-        some = _without_features(diagrams)[:: max(len(diagrams) // _PLACING, 1)]
+        some = _without_features(diagrams)[some_rows(len(diagrams), _PLACING)]
         fitted = vectorizer.fit(some) if diagrams.channels else None
         new = cls(diagrams.channels, diagrams._feature_runs, fitted, {}, {})
         inputs = new.inputs(diagrams)

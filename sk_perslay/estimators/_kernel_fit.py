@@ -9,7 +9,15 @@ import numpy as np
 from scipy.stats import rankdata
 
 from .._core.arrays import Array
-from ..gaussian_process import Deviations, Findings, Probabilities, Process, even_order
+from ..gaussian_process import (
+    Deviations,
+    Findings,
+    Probabilities,
+    Process,
+    are_hits,
+    even_order,
+    missing_codes,
+)
 from ._task import Classification, Task, read_groups, read_sample_weight
 
 # The steps and the scaling of the columns are fitted on this many samples, or on all of the support.
@@ -87,25 +95,37 @@ class TrainingSet:
 
     def without_outliers(self, fit: Callable[[Array], Result]) -> tuple[Result, list[Array]]:
         """Fit with the weights, and again while gross outliers turn up. Return their rows too, and warn."""
-        weights = self.weights.copy()
-        result = fit(weights)
+        if isinstance(self.task, Classification):
+            return fit(self.weights), []
+        uncoded = self.weights * ~np.column_stack([missing_codes(column[:, 0]) for column in self.columns])
+        weights, result = uncoded.copy(), fit(uncoded)
         for _ in range(_REFITS):
             if not any(len(found.outliers) for found in result[2]):
                 break
             for column, found in zip(weights.T, result[2]):
                 column[found.outliers] = 0
             result = fit(weights)
+        hits = [
+            are_hits(values[before != after], values[after > 0], found.left_out.error)
+            for values, before, after, found in zip(self.targets.T, uncoded.T, weights.T, result[2])
+        ]
+        if any(hits):
+            weights[:, hits] = uncoded[:, hits]
+            result = fit(weights)
         for target, dropped in enumerate((weights != self.weights).T):
-            if pairs := sorted(zip(self.rows[dropped], self.targets[dropped, target])):
-                listed = ", ".join(f"row {row} ({value:g})" for row, value in pairs[:_NAMED])
-                name = self.task.names[target] if self.task.names else target
-                warnings.warn(
-                    f"{'y' if self.task.flat else f'Column {name!r} of y'} has {len(pairs)} gross "
-                    f"outlier(s), which the fit leaves out: {listed}{', ...' * (len(pairs) > _NAMED)}. Rows "
-                    "count from 0. Correct such a value, or drop its row if it stands for a missing one.",
-                    stacklevel=2,
-                )
+            self._warn_of_outliers(target, dropped)
         return result, [np.sort(self.rows[dropped]) for dropped in (weights != self.weights).T]
+
+    def _warn_of_outliers(self, target: int, dropped: Array) -> None:
+        if pairs := sorted(zip(self.rows[dropped], self.targets[dropped, target])):
+            listed = ", ".join(f"row {row} ({value:g})" for row, value in pairs[:_NAMED])
+            name = self.task.names[target] if self.task.names else target
+            warnings.warn(
+                f"{'y' if self.task.flat else f'Column {name!r} of y'} has {len(pairs)} gross "
+                f"outlier(s), which the fit leaves out: {listed}{', ...' * (len(pairs) > _NAMED)}. Rows "
+                "count from 0. Correct such a value, or drop its row if it stands for a missing one.",
+                stacklevel=2,
+            )
 
     def calibrations(self, process: Process, findings: list[Findings], class_weight: Any) -> list[Any]:
         if not isinstance(self.task, Classification):

@@ -2,6 +2,7 @@
 
 from ._calibration import Deviations, Probabilities
 from ._fit import Findings, Fit
+from ._outliers import are_hits, missing_codes
 from ._process import Process, Solution
 from ._samples import even_order
 from ._selection import telling_columns
@@ -16,7 +17,9 @@ __all__ = [
     "Process",
     "Similarity",
     "Solution",
+    "are_hits",
     "even_order",
+    "missing_codes",
     "secant",
     "telling_columns",
 ]

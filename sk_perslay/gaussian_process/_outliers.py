@@ -1,6 +1,8 @@
 """Find the gross errors among real targets, and leave honest heavy tails alone."""
 
 import numpy as np
+from scipy.special import fdtrc
+from scipy.stats import rankdata
 from torch import Tensor
 
 from .._core.arrays import Array
@@ -8,12 +10,46 @@ from ._left_out import Inverse
 from ._reference import as_array
 from ._samples import Target
 
-_MOST_SHARE = 0.05
-_FEW = 3
+_MOST_SHARE = 0.1
 _ONE_BY_ONE = 32
 _LEAST_RATIO = 4.0
 # A Pareto tail leaves a gap of this many times the expected one with a chance of exp(-5).
 _SURPRISE = 5.0
+_BY_CHANCE = 2e-3
+_MOST_CODES = 3
+_MOST_REPLICATES = 3
+_LEAST_VALUES = 10
+_FEW = 3
+_MANY_SHARE = 0.03
+# A left-out error, over that of a constant, above which a model has found next to nothing.
+_NOISE = 0.85
+
+
+def missing_codes(y: Array) -> Array:
+    """Mark values such as -999, which repeat exactly and lie far beyond all others. NaN is unknown.
+
+    They are errors however many there are, and even if related samples share them. A 0 may be meant.
+    """
+    values, counts = np.unique(y[~np.isnan(y)], return_counts=True)
+    order = np.argsort(-np.abs(values - np.median(values)))
+    for size in range(min(_MOST_CODES, len(values) - _LEAST_VALUES), 0, -1):
+        codes, rest = values[order[:size]], values[order[size:]]
+        apart = np.abs(codes - codes.clip(rest.min(), rest.max())).min() > _LEAST_RATIO * np.ptp(rest)
+        if apart and codes.all() and counts[order[:size]].max() > _MOST_REPLICATES:
+            return np.isin(y, codes)
+    return np.zeros(len(y), bool)
+
+
+def are_hits(found: Array, others: Array, error: float) -> bool:
+    """Say whether extreme values are the signal after all, as the hits of a screen are.
+
+    They are if the ``others``, on which a fit has this ``error``, are mere noise. Many of them also
+    are, unless they are of another order of magnitude, as values in a wrong unit are.
+    """
+    if len(np.unique(found)) <= _FEW:
+        return False
+    near = np.median(np.abs(found - np.median(others))) < 10 * np.ptp(others)
+    return bool(error > _NOISE or (near and len(found) > _MANY_SHARE * len(others)))
 
 
 def _by_surprise(inverse: Inverse, dual: Array, count: int) -> tuple[Array, Array]:
@@ -37,42 +73,49 @@ def _by_surprise(inverse: Inverse, dual: Array, count: int) -> tuple[Array, Arra
     return np.r_[order, rest].astype(int), np.r_[sizes, errors[rest]]
 
 
-def _is_gross(found: Array, others: Array, residuals: Array) -> bool:
-    """Tell errors from rare honest values, such as the hits of a screen.
+def _stand_apart(logs: Array, count: int, tail: int) -> bool:
+    """Say whether the Pareto tail of the next errors cannot explain the first ``count``.
 
-    Errors are few, or repeat a code such as -999. They miss by more than the other targets scatter,
-    and do not predict each other. Where nearly all targets are equal, the rest are the signal.
+    Either one gap parts them from the rest, or they all lie beyond the tail's end, and too far out.
     """
-    low, middle, high = np.quantile(others, (0.05, 0.5, 0.95))
-    few = len(np.unique(found)) <= max(_FEW, len(others) // 100)
-    unforeseen = np.abs(residuals).sum() > 0.8 * np.abs(found - middle).sum() or len(found) == 1
-    return bool(few and unforeseen and high > low and others.std() < np.abs(residuals).min())
+    heaviness = max((logs[count : count + tail] - logs[count + tail]).mean(), 1e-9)
+    least, largest_other = logs[:count].min(), logs[count:].max()
+    if least - largest_other > max(np.log(_LEAST_RATIO), _SURPRISE * heaviness / count):
+        return True
+    beyond = least > logs[count + tail] + heaviness * np.log(tail) + np.log(2)
+    return (
+        beyond and fdtrc(2 * count, 2 * tail, (logs[:count] - largest_other).mean() / heaviness) < _BY_CHANCE
+    )
+
+
+def _are_foreseen(scores: Array, places: Array, misses: Array) -> bool:
+    """Say whether the left-out ``scores`` of some samples lean toward their targets, as those of hits do."""
+    leaning = (rankdata(scores)[places] / len(scores) - 0.5) @ np.sign(misses) / len(places)
+    count = len(np.unique(places))
+    return bool(count > 1 and leaning > min(2.5 / np.sqrt(12 * count), 0.45))
 
 
 def gross_outliers(target: Target, samples: Array, inverse: Inverse, dual: Tensor, residuals: Array) -> Array:
-    """Return the rows whose errors a gap sets apart, which the tail of the other errors cannot explain."""
-    known, residuals = target.known[samples], residuals[:, 0] * target.scale
-    most, tail = int(np.ceil(_MOST_SHARE * known.sum())), max(int(known.sum()) // 10, 8)
-    if known.sum() <= most + tail + 1:
+    """Return the rows whose errors the tail of the other errors cannot explain.
+
+    They must not predict each other, and must miss by more than the other targets scatter. Where
+    nearly all targets are equal, the rest are the signal.
+    """
+    n_known = int(target.known[samples].sum())
+    most, tail = int(np.ceil(_MOST_SHARE * n_known)), max(n_known // 10, 8)
+    if n_known <= most + tail + 1:
         return np.empty(0, int)
     order, sizes = _by_surprise(inverse, as_array(dual)[:, 0], most)
-    logs, y = np.log(sizes.clip(1e-300)), target.given[:, 0]
-    for count in range(most, 0, -1):
-        heaviness = (logs[count : count + tail] - logs[count + tail]).mean()
-        if logs[:count].min() - logs[count:].max() <= max(
-            np.log(_LEAST_RATIO), _SURPRISE * heaviness / count
-        ):
-            continue
-        rows, misses = [], []
-        for place in order[:count]:  # Of a sample's copies, only those that miss by far.
-            copies = np.flatnonzero((target.samples.of_rows == samples[place]) & (target.weights > 0))
-            missed = y[copies] - np.average(y[copies], weights=target.weights[copies]) + residuals[place]
-            far = np.abs(missed) > np.abs(missed).max() / 2
-            rows.append(copies[far])
-            misses.append(missed[far])
-        found = np.concatenate(rows)
-        if _is_gross(
-            y[found], y[np.setdiff1d(np.flatnonzero(target.weights), found)], np.concatenate(misses)
-        ):
-            return found
-    return np.empty(0, int)
+    logs, scores = np.log(sizes.clip(1e-300)), target.values[samples, 0] - residuals[:, 0]
+    rows, places, _ = target.rows_of(samples, 0)
+    y, worst = target.given[rows, 0], np.zeros(len(samples))
+    misses = (target.rows[rows, 0] - scores[places]) * target.scale
+    np.maximum.at(worst, places, np.abs(misses))
+    for count in (count for count in range(most, 0, -1) if _stand_apart(logs, count, tail)):
+        # Of a sample's copies, only those that miss by far.
+        found = np.isin(places, order[:count]) & (np.abs(misses) > worst[places] / 2)
+        others = y[~found]
+        found &= np.abs(misses) > others.std()
+        if found.any() and np.ptp(np.quantile(others, (0.05, 0.95))):
+            return rows[:0] if _are_foreseen(scores, places[found], misses[found]) else rows[found]
+    return rows[:0]

@@ -24,6 +24,23 @@ def test_a_few_telling_columns_among_thousands_are_found(share):
     assert model.group_names_[model.group_weights_.argmax()] == "selected"
 
 
+def test_strong_columns_do_not_hide_weaker_ones():
+    rng = np.random.default_rng(0)
+    a = rng.normal(size=(400, 1000))
+    X, y = features(genes=a), a[:, :10] @ 0.7 ** np.arange(10) + rng.normal(0, 0.2, 400)
+    lasso = LassoCV(alphas=[0.01, 0.03, 0.1], cv=3).fit(a[:200], y[:200]).score(a[200:], y[200:])
+    assert skp.PerslayKernelRegressor(**CPU).fit(X[:200], y[:200]).score(X[200:], y[200:]) > lasso - 0.01
+
+
+def test_columns_are_found_where_the_classes_alternate_and_only_some_rows_are_searched(monkeypatch):
+    monkeypatch.setattr("sk_perslay.estimators._groups._SEARCHED_VALUES", 2048 * 40)
+    y = np.arange(2048) % 2
+    a = np.random.default_rng(0).normal(size=(2048, 40)) + np.outer(y, np.arange(40) == 3)
+    assert (
+        "selected" in skp.PerslayKernelClassifier(n_landmarks=100, **CPU).fit(features(a=a), y).group_names_
+    )
+
+
 @pytest.mark.parametrize("scans", [1, 3])
 def test_nothing_is_selected_from_noise(scans):
     rng = np.random.default_rng(0)
@@ -49,6 +66,10 @@ def smooth():
         ({7: 30}, 4096),
         (dict.fromkeys(range(7, 17), -999), 4096),
         ({7: -999}, 100),
+        (dict.fromkeys(range(7, 67), -999), 100),
+        ({7: -999, 8: 9999, 9: -999, 10: 55, 11: 120, 12: -40}, 4096),
+        ({row: 100 * (row - 13.5) for row in range(7, 22)}, 4096),
+        ({7: 100, 8: -45, 9: 25, 10: -14, 11: 9}, 4096),
     ],
 )
 def test_gross_outliers_lose_their_weight_and_are_named(smooth, wrong, n_landmarks):
@@ -61,6 +82,13 @@ def test_gross_outliers_lose_their_weight_and_are_named(smooth, wrong, n_landmar
     assert model.outliers_.tolist() == list(wrong) and model.score(X[300:], truth[300:]) > expected - 0.01
 
 
+def test_a_code_for_a_missing_value_is_found_where_related_samples_share_it(smooth):
+    X, truth, _ = smooth
+    with pytest.warns(UserWarning, match="gross outlier"):
+        model = skp.PerslayKernelRegressor(**CPU).fit(X[:200], np.where(truth < -2, -999, truth)[:200])
+    assert model.outliers_.tolist() == np.flatnonzero(truth[:200] < -2).tolist()
+
+
 def test_an_outlier_among_replicates_or_within_the_range_is_found():
     rng, rows = np.random.default_rng(0), np.r_[:200, :200]
     a = rng.normal(size=(200, 3))[rows]
@@ -71,7 +99,9 @@ def test_an_outlier_among_replicates_or_within_the_range_is_found():
     assert [found.tolist() for found in model.outliers_] == [[205], [3, 203]]
 
 
-@pytest.mark.parametrize("kind", ["log-normal", "Student", "rare ones", "mostly zero", "hits of a screen"])
+@pytest.mark.parametrize(
+    "kind", ["log-normal", "Student", "rare ones", "mostly zero", "hits of a screen", "hits by luck", "zeros"]
+)
 def test_honest_heavy_tails_lose_nothing(smooth, kind):
     X, truth, noise = smooth
     y = {
@@ -80,6 +110,8 @@ def test_honest_heavy_tails_lose_nothing(smooth, kind):
         "rare ones": 1.0 * (noise > 0.7),
         "mostly zero": (truth + noise - 2.5).clip(0) ** 2,
         "hits of a screen": noise / 10 + (truth > 3.2) * (50 + 30 * noise),
+        "hits by luck": noise + (np.arange(500) % 50 == 0) * np.linspace(40, 100, 500),
+        "zeros": (truth > -1) * (1000 + truth),
     }[kind]
     with warnings.catch_warnings(action="error"):
         assert not len(skp.PerslayKernelRegressor(**CPU).fit(X, y).outliers_)

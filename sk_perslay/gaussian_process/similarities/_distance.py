@@ -8,7 +8,7 @@ import torch
 from scipy.spatial.distance import pdist
 from torch import Tensor
 
-from ..._core.arrays import Array
+from ..._core.arrays import Array, some_rows
 from ._base import Comparison, Matrix, Standardised, secant
 
 # Added under the root of a squared distance, whose infinite slope at 0 would magnify rounding.
@@ -32,8 +32,8 @@ class Distance(Standardised):
     def fit(cls, matrix: Matrix, *, one_unit: bool = False) -> Self:
         new = super().fit(matrix, one_unit=one_unit)
         if one_unit and matrix.shape[0] > _MANY and len(new.columns) > 2 * _AXES:
-            vectors = new.scale(matrix[:: matrix.shape[0] // _MANY])
-            axes = vectors[:: len(vectors) // _AXES][:_AXES].T
+            vectors = new.scale(matrix[some_rows(matrix.shape[0], _MANY)])
+            axes = vectors[some_rows(len(vectors), _AXES)].T
             axes = np.linalg.qr(vectors.T @ (vectors @ np.linalg.qr(axes).Q)).Q
             if np.square(vectors @ axes).sum() > _KEPT * np.square(vectors).sum():
                 new.axes = axes
@@ -56,7 +56,7 @@ class Distance(Standardised):
         variance = (values if self.median is None else values.clip(-2, 2)).var(0)
         # Without the floor, a column that is almost always the same would count as much as any other.
         deviation = np.sqrt(variance + 0.1 * variance.mean())
-        distances = pdist(values[:: 1 + len(values) // 256] / deviation)
+        distances = pdist(values[some_rows(len(values), 256)] / deviation)
         apart = distances[distances > 1e-3]
         self.deviation = deviation * (np.median(apart) if len(apart) else np.sqrt(len(self.columns)))
 

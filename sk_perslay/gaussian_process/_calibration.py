@@ -50,6 +50,13 @@ def _terms(scores: Array, shares: Array) -> Array:
     return np.stack([scores, np.arcsinh(scores / shares.clip(1e-4)) / len(shares)])
 
 
+def _chance_part(shares: Array, n_samples: float) -> Array:
+    """Return the part of the classes' log shares that equally likely classes would show by chance too."""
+    logs = np.log((shares * len(shares)).clip(1e-12))
+    by_chance = (len(shares) - 1) / 2 * np.log(n_samples)  # Schwarz's criterion.
+    return logs * expit(2 * (by_chance - n_samples * shares @ logs)) * shares.all()
+
+
 def _logits(terms: Array, coefficients: Array) -> Array:
     return terms[0] * coefficients[:, :1] + terms[1] * coefficients[:, 1:2] + coefficients[:, 2:]
 
@@ -77,7 +84,8 @@ class Probabilities:
         """
         n_classes, knots = len(shares), _knots(left_out.distances)
         terms, hats = _terms(left_out.scores, shares), _hats(left_out.distances, knots)
-        counts = (weights / weights[weights > 0].mean())[left_out.rows] * left_out.shares
+        n_samples = left_out.row_weights.sum()
+        counts = (weights * n_samples / weights.sum())[left_out.rows] * left_out.shares
         weighted = np.eye(n_classes)[codes[left_out.rows]] * counts[:, None]
         totals = np.bincount(codes.clip(0), weights, n_classes)
         baseline = np.log((totals / totals.sum()).clip(1e-12))
@@ -98,6 +106,7 @@ class Probabilities:
 
         # At each knot the scores are trusted as far as they beat the classes' shares there and farther out.
         gains = (weighted * (log_softmax(_logits(terms, hats @ coefficients), axis=1) - baseline)).sum(1)
+        baseline = baseline - _chance_part(shares, n_samples / left_out.redundancy)
         middle, plain = np.median(knots), np.r_[least[:2], baseline]
         outer = left_out.distances >= np.minimum(knots, middle)[:, None]
         evidence = outer @ gains / outer.mean(1).clip(0.5) / left_out.redundancy
@@ -128,6 +137,8 @@ class Deviations:
 
     @classmethod
     def fit(cls, left_out: LeftOut) -> Self:
+        if (n_samples := len(np.unique(left_out.rows))) < 2:  # One value says nothing of how values scatter.
+            return cls(np.zeros(1), np.full(1, np.inf), np.ones(2), n_samples)
         knots, weights = _knots(left_out.distances), left_out.row_weights
         squares = (left_out.values - left_out.scores)[:, 0] ** 2 / left_out.variances
         counts = (weights / weights[weights > 0].mean())[left_out.rows] * left_out.shares
@@ -148,7 +159,7 @@ class Deviations:
         sizes = np.sqrt(squares / usual / np.exp(hats @ factors))
         # The plain left-out errors are those of samples like the training set, and the others those of
         # farther ones. An interval must hold for both, and the fit has spent some degrees of freedom.
-        plain, n_samples = slice(left_out.n_plain), len(np.unique(left_out.rows))
+        plain = slice(left_out.n_plain)
         size = (
             np.sqrt(max(np.average(sizes[part] ** 2, weights=counts[part]) for part in (plain, slice(None))))
             or 1.0

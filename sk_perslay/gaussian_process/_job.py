@@ -111,7 +111,7 @@ class Job:
             dual=coefficients @ mixing * scales,
             offsets=offsets * scales,
             noise=np.where(known, self.noise[:, None], np.inf)[: self.support.size],
-            nearest=np.sort(neighbours.distances[:, 0]),
+            nearest=np.sort(np.nan_to_num(neighbours.distances[:, 0], posinf=0)),
             shrinkage=as_array(self.basis.shrinkage) if self.basis is not None and real else None,
         )
         self.basis = None

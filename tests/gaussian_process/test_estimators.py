@@ -110,7 +110,7 @@ def test_a_target_that_shows_one_class_in_fit_predicts_it():
 
 def test_equal_samples_give_the_shares_of_the_classes_and_a_warning():
     with pytest.warns(UserWarning, match="look the same"):
-        model = skp.PerslayKernelClassifier(**CPU).fit([[[0.0, 1.0]]] * 20, [0] * 15 + [1] * 5)
+        model = skp.PerslayKernelClassifier(**CPU).fit([[[0.0, 1.0]]] * 40, [0] * 30 + [1] * 10)
     np.testing.assert_allclose(model.predict_proba([[[0.0, 2.0]]]), [[0.75, 0.25]], atol=0.03)
 
 

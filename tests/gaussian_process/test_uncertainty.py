@@ -2,6 +2,7 @@
 
 import pickle
 
+import networkx as nx
 import numpy as np
 import pytest
 from heads import CPU, features
@@ -27,6 +28,30 @@ def test_coin_flips_for_families_give_no_confidence_in_new_ones(size, spread, gr
     model = skp.PerslayKernelClassifier(**CPU).fit(X, y, groups=family if grouped else None)
     assert model.predict_proba(new).max(1).mean() < (0.6 if n_families > 24 else 0.66)
     assert model.loo_error_ > 0.9 or (spread and not grouped)
+
+
+@pytest.mark.parametrize(("n_ones", "expected"), [(34, 0.5), (48, 0.8)])
+def test_the_shares_of_the_classes_count_as_far_as_chance_cannot_explain_them(n_ones, expected):
+    X, _ = families(np.random.default_rng(0), 160, 1, 0)
+    model = skp.PerslayKernelClassifier(**CPU).fit(X[:60], np.arange(60) < n_ones)
+    assert model.predict_proba(X[60:])[:, 1].mean() == pytest.approx(expected, abs=0.03)
+
+
+def test_new_samples_are_familiar_among_thousands_of_rare_columns():
+    rng = np.random.default_rng(0)
+    X = features(edges=rng.lognormal(0, 2, (80, 3000)) * (rng.random((80, 3000)) < 0.1))
+    model = skp.PerslayKernelRegressor(similarities={"edges": "linear"}, **CPU).fit(
+        X[:30], rng.normal(size=30)
+    )
+    assert np.median(model.familiarity(X[30:])) > 0.25
+
+
+def test_one_sample_gives_no_interval_and_knows_no_other():
+    model = skp.GraphRegressor(**CPU)
+    with pytest.warns(UserWarning, match="look the same"):
+        model.fit([nx.path_graph(4)], [2.0])
+    assert model.predict_interval([nx.star_graph(5)]).tolist() == [[-np.inf, np.inf]]
+    assert model.familiarity([nx.path_graph(4), nx.star_graph(5)]).tolist() == [1, 0]
 
 
 @pytest.fixture(scope="module")

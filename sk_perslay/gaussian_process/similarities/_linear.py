@@ -1,7 +1,7 @@
 """Inner products, which extrapolate."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
@@ -20,17 +20,24 @@ class Linear(Standardised):
 
     One column alone cannot carry a prediction without limit. The limit widens for a sample in
     which a second column lies far out too.
+
+    With more columns than samples the group is ``wide``, and some columns of every new sample lie far
+    out, for so few samples misjudge their scatter. A column then stops where it did in fit, unless one
+    in twenty lie beyond that.
     """
 
     name = "linear"
     bounded = False
+    adds_up: ClassVar[bool] = False
 
     extent: Array | None = None
     intercept: float = 0.0
+    wide: bool = False
 
     def _learn_sizes(self, values: Array) -> None:
         self.deviation, self.intercept = self._deviation(values.var(0)), 1.0
         self.extent = np.abs(values - self.mean).max(0) / self.deviation
+        self.wide = not self.adds_up and values.shape[1] > len(values)
 
     def _deviation(self, variances: Array) -> Array:
         return np.sqrt(variances * len(variances))
@@ -39,13 +46,15 @@ class Linear(Standardised):
         """Return how far each sample, as a whole, lies beyond the training samples."""
         if excursions.shape[1] < 2:
             return np.ones(len(excursions))
-        return np.partition(excursions, -2)[:, -2]
+        rank = max(2, self.wide * excursions.shape[1] // 20)
+        return np.partition(excursions, -rank)[:, -rank]
 
     def scale(self, matrix: Matrix) -> Array:
         vectors = super().scale(matrix)
         if self.extent is None:
             return vectors
-        limits = _REACH * np.outer(self._growth(np.abs(vectors) / self.extent).clip(1), self.extent)
+        growth = self._growth(np.abs(vectors) / self.extent).clip(1)
+        limits = np.outer(growth * (1 if self.wide else _REACH), self.extent)
         return vectors.clip(-limits, limits).astype(np.float32)
 
     def against(self, held: Matrix, device: str) -> Comparison:
@@ -67,6 +76,7 @@ class Sums(Linear):
     """For totals, of which the first two count nodes and edges. The limit widens with those alone."""
 
     name = "sums"
+    adds_up = True
 
     def _growth(self, excursions: Array) -> Array:
         return excursions[:, self.columns < 2].max(1, initial=1)
@@ -76,6 +86,7 @@ class Inner(Linear):
     """The inner product of centred columns under one common scale, as random features need it."""
 
     name = "inner"
+    adds_up = True
 
     @classmethod
     def fit(cls, matrix: Matrix, *, one_unit: bool = False) -> Self:

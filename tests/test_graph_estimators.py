@@ -255,3 +255,12 @@ def test_checks_that_need_no_data(estimator):
         "valid_tag_types",
     ):
         getattr(checks, f"check_{name}")(type(estimator).__name__, estimator)
+
+
+@pytest.mark.parametrize("make", [skp.GraphClassifier, skp.make_graph_classifier])
+def test_a_fit_on_renumbered_graphs_gives_the_same_model(make):
+    rng, y = np.random.default_rng(0), np.arange(30) % 2
+    matrices = [nx.to_numpy_array(nx.gnp_random_graph(10, 0.2 + 0.1 * (i % 2), seed=i)) for i in range(40)]
+    renumbered = [matrix[order][:, order] for matrix in matrices for order in [rng.permutation(10)]]
+    found = [make(random_state=0).fit(X[:30], y).predict_proba(matrices[30:]) for X in (matrices, renumbered)]
+    np.testing.assert_allclose(*found, atol=1e-5)

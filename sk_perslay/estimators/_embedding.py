@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.cluster import kmeans_plusplus
 
 from .. import nn
-from .._core.arrays import Array, gather
+from .._core.arrays import Array, gather, some_rows
 from .._core.checks import check_essential, check_flag, check_int, check_option, check_real
 from ..containers import Diagrams, Remembering
 from ..nn._pooling import POOLINGS
@@ -106,6 +106,14 @@ def has_placed_centers(transform: nn.PointTransform) -> bool:
     return transform._positions(np.empty((0, 2))) is not None
 
 
+def _drawn(points: Array, rng: np.random.Generator) -> Array:
+    """Draw the points for k-means. Their order follows the nodes' numbers, and so must play no part."""
+    points = points.astype(np.float64)
+    keys = points @ (1, math.pi)  # Along a slant, on which only equal points tie.
+    ranks = rng.choice(len(keys), min(len(keys), _KMEANS_POINTS), replace=False)
+    return points[keys.argsort()[ranks]]
+
+
 def place_centers(
     layer: nn.PersLay,
     settings: LayerSettings,
@@ -116,13 +124,13 @@ def place_centers(
     """Apply ``init``, and set ``tau="auto"`` to twice the median distance from a centre to the next."""
     transform, q = layer.transform, layer.transform.n_components
     points, offsets = input_map.points(diagrams)
+    samples = some_rows(len(diagrams), 4 * _KMEANS_POINTS)
     for c, centers in enumerate(transform.centers.detach().numpy()):
         if has_placed_centers(transform) and settings.init == "grid":
             centers[:] = even_grid(q, centers.shape[1]).numpy()
         elif has_placed_centers(transform) and settings.init == "kmeans":
-            rows = gather(offsets, np.arange(len(diagrams)) * len(diagrams.channels) + c)[0]
-            rows = rng.choice(rows, _KMEANS_POINTS, replace=False) if len(rows) > _KMEANS_POINTS else rows
-            positions = np.ascontiguousarray(transform._positions(points[rows].astype(np.float64)))
+            rows = gather(offsets, samples * len(diagrams.channels) + c)[0]
+            positions = np.ascontiguousarray(transform._positions(_drawn(points[rows], rng)))
             centers[:] = _kmeans(positions, centers, rng)
         if settings.tau == "auto" and "tau" not in given_keywords(settings.point_transform):
             gaps = KDTree(centers).query(centers, k=[2])[0]

@@ -98,7 +98,8 @@ class GraphEstimator(ProcessEstimator):
         head.fit(self._through(inputs, table), y, sample_weight, groups)
         self.pipeline_, self._seen_ = Pipeline([("inputs", inputs), (name, head)]), seen_in(table.graphs)
         if hasattr(X, "columns"):
-            self.feature_names_in_ = np.array(list(map(str, X.columns)), dtype=object)
+            names = getattr(X, "column_names", X.columns)  # pyarrow's columns are the data.
+            self.feature_names_in_ = np.array(list(map(str, names)), dtype=object)
             self.n_features_in_ = len(self.feature_names_in_)
         self.__dict__.update(_shown(head))
         return self

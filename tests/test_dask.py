@@ -3,6 +3,7 @@
 import os
 import signal
 
+import dask
 import joblib
 import numpy as np
 import pytest
@@ -18,7 +19,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::sk_perslay.VacuousBoundWarning"
 @pytest.fixture
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    options |= {"n_workers": 2, "threads_per_worker": 1}
+    # On a busy machine, a worker that imports torch can be silent for longer than Dask waits by default.
+    patience = dask.config.set({f"distributed.comm.timeouts.{kind}": "300s" for kind in ("connect", "tcp")})
+    with patience, LocalCluster(**options) as cluster, Client(cluster) as client:
         yield client
 
 

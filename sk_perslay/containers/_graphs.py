@@ -305,7 +305,7 @@ class Graphs(GraphArrays):
         node: Hashable = "node",
         node_label: Any = "label",
         node_attributes: Any = None,
-        weight: Hashable | None = None,
+        weight: Hashable | None = "auto",
         edge_label: Any = None,
         edge_attributes: Any = None,
         ids: Any = None,
@@ -334,8 +334,9 @@ class Graphs(GraphArrays):
             The node's id in ``nodes``.
         node_label, node_attributes : column name, list of them, or None
             Columns of ``nodes``. The default label column may be absent.
-        weight : column name, optional
-            The column of ``edges`` with the weights.
+        weight : column name, "auto" or None
+            The column of ``edges`` with the weights, of which 0 means no edge. "auto" reads a column
+            "weight", if there is one that no other argument names.
         edge_label, edge_attributes : column name, list of them, or None
             Columns of ``edges``.
         ids : sequence, optional

@@ -121,5 +121,9 @@ def test_the_usual_columns_are_read_in_any_letter_case():
     edges = {"g": [1, 1], "u": [0, 1], "v": [1, 2], "Weight": [0.5, 2.0]}
     nodes = {"g": [1, 1, 1], "node": [0, 1, 2], "Label": ["C", "N", "O"]}
     keys = {"graph": "g", "source": "u", "target": "v"}
-    graphs = skp.Graphs.from_edge_table(edges, **keys, nodes=nodes, weight="weight")
+    graphs = skp.Graphs.from_edge_table(edges, **keys, nodes=nodes)
     assert graphs.edge_weights.tolist() == [0.5, 2] and graphs.node_labels.ravel().tolist() == ["C", "N", "O"]
+    for options in ({"weight": None}, {"edge_attributes": "weight"}):
+        assert skp.Graphs.from_edge_table(edges, **keys, **options).edge_weights is None
+    with pytest.warns(UserWarning, match="weights were not read.*'heavy'"):
+        assert skp.Graphs.from_edge_table(edges | {"Weight": ["heavy", "light"]}, **keys).edge_weights is None

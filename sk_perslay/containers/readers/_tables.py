@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._core.arrays import Array, to_offsets
 from .._fields import Fields
-from .._values import NO_VALUE, id_array, is_missing, label_text, listed, plain, read_field
+from .._values import NO_VALUE, id_array, is_missing, label_text, listed, plain, read_field, warn_unread
 from ._assemble import assemble, two_way
 
 # These may be names. Among numbers they are not.
@@ -191,6 +191,19 @@ def _check_no_parent(
             raise ValueError(f"{table.name(row)} names node -1. {_SWC_ADVICE}")
 
 
+def _edge_data(edges: _Table, keys: Fields) -> Fields:
+    """Read the columns that are named, and with "auto" the weights. If none is named, list the others."""
+    named = {field: key for field, key in keys.items() if key not in (None, "auto")}
+    fields = edges.read(named)
+    if keys["edge_weights"] == "auto" and edges.has_unread("weight"):
+        try:
+            fields |= edges.read({"edge_weights": "weight"})
+        except ValueError as error:
+            warn_unread("edge weights", error)
+    unread = [str(key) for key in edges.unread if _folded(key) != "weight"]
+    return fields | {"_unread_edge_keys": [] if named else unread}
+
+
 def read_tables(
     edges: Any,
     nodes: Any,
@@ -237,13 +250,11 @@ def read_tables(
                 )
             ends.append(number[owner, end])
 
-    fields = {"node_ids": id_array([member[1] for member in members]), **edges.read(edge_keys)}
+    fields = {"node_ids": id_array([member[1] for member in members]), **_edge_data(edges, edge_keys)}
     if nodes:
         absent = node_keys["node_labels"] == "label" and not nodes.has_unread("label")
         fields |= nodes.read({**node_keys, "node_labels": None} if absent else node_keys)
         fields["_unread_keys"] = [str(key) for key in nodes.unread] if undecided else []
-    if all(key is None for key in edge_keys.values()):
-        fields["_unread_edge_keys"] = [str(key) for key in edges.unread]
     by_graph = np.argsort([order[member[0]] for member in members], kind="stable")
     for field in fields.keys() & {"node_ids", *node_keys}:
         fields[field] = fields[field][by_graph]
@@ -251,4 +262,5 @@ def read_tables(
     pairs = np.array(ends, dtype=np.int64).reshape(-1, 2)
     if directed is None:
         _check_no_direction(to_offsets(n_nodes)[owners], pairs, edges)
-    return assemble(n_nodes, owners, pairs, directed=bool(directed), ids=id_array(list(order)), **fields)
+    need_weights = edge_keys["edge_weights"] != "auto"
+    return assemble(n_nodes, owners, pairs, need_weights, bool(directed), ids=id_array(list(order)), **fields)

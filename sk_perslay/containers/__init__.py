@@ -1,6 +1,5 @@
 """Graphs, filtrations and diagrams as flat arrays, and the conversion of all input to them."""
 
-from .._core.arrays import dense
 from ._columns import SeenColumns, columns_seen, read_columns
 from ._diagrams import Diagram, Diagrams, as_diagrams
 from ._features import Matrix, Runs, as_matrix, count_names, spelled_out, stacked
@@ -49,7 +48,6 @@ __all__ = [
     "columns_seen",
     "common_kinds",
     "count_names",
-    "dense",
     "import_rdkit",
     "is_graph",
     "is_missing",

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from .._core.arrays import Array, owners
+from .._core.arrays import Array, dense, owners
 from .._graph_tools.credit import Columns
-from ..containers import Diagrams, dense
+from ..containers import Diagrams
 from ..gaussian_process import secant
 from ..nn import PersLay
 from ..training._input_map import InputMap

@@ -22,6 +22,7 @@ from ..training import InputMap, given_keywords, seeded_globally
 from ._settings import LayerSettings, check_class, construct
 
 _KMEANS_POINTS = 4000
+_POINTS_PER_CENTRE = 100
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -82,15 +83,16 @@ def build_layer(settings: LayerSettings, n_channels: int, generator: torch.Gener
         )
 
 
+def _slant(points: Array) -> Array:
+    """Return each point's place along a line on which only equal points tie."""
+    return points @ math.pi ** np.arange(points.shape[1])
+
+
 def _kmeans(positions: Array, fallback: Array, rng: np.random.Generator) -> Array:
     """Return cluster centres. With too few distinct points, the rest come from ``fallback``."""
-    rows = positions.round(6).view([("", positions.dtype)] * positions.shape[1])
-    distinct = np.unique(rows[: 16 * len(fallback)])  # Sorting rows is slow, and the first often suffice.
-    distinct = np.unique(rows) if len(distinct) <= len(fallback) else distinct
+    distinct = np.unique(_slant(positions.round(6)), return_index=True)[1]
     if len(distinct) <= len(fallback):
-        return np.vstack(
-            [distinct.view(positions.dtype).reshape(-1, positions.shape[1]), fallback[len(distinct) :]]
-        )
+        return np.vstack([positions[distinct].round(6), fallback[len(distinct) :]])
     centers = kmeans_plusplus(
         positions, len(fallback), random_state=int(rng.integers(2**31)), n_local_trials=1
     )[0]
@@ -106,12 +108,10 @@ def has_placed_centers(transform: nn.PointTransform) -> bool:
     return transform._positions(np.empty((0, 2))) is not None
 
 
-def _drawn(points: Array, rng: np.random.Generator) -> Array:
+def _drawn(points: Array, count: int, rng: np.random.Generator) -> Array:
     """Draw the points for k-means. Their order follows the nodes' numbers, and so must play no part."""
-    points = points.astype(np.float64)
-    keys = points @ (1, math.pi)  # Along a slant, on which only equal points tie.
-    ranks = rng.choice(len(keys), min(len(keys), _KMEANS_POINTS), replace=False)
-    return points[keys.argsort()[ranks]]
+    ranks = rng.choice(len(points), min(len(points), count), replace=False)
+    return points[_slant(points).argsort()[ranks]].astype(np.float64)
 
 
 def place_centers(
@@ -124,13 +124,14 @@ def place_centers(
     """Apply ``init``, and set ``tau="auto"`` to twice the median distance from a centre to the next."""
     transform, q = layer.transform, layer.transform.n_components
     points, offsets = input_map.points(diagrams)
-    samples = some_rows(len(diagrams), 4 * _KMEANS_POINTS)
+    count = min(_KMEANS_POINTS, _POINTS_PER_CENTRE * q)
+    samples = some_rows(len(diagrams), 4 * count)
     for c, centers in enumerate(transform.centers.detach().numpy()):
         if has_placed_centers(transform) and settings.init == "grid":
             centers[:] = even_grid(q, centers.shape[1]).numpy()
         elif has_placed_centers(transform) and settings.init == "kmeans":
             rows = gather(offsets, samples * len(diagrams.channels) + c)[0]
-            positions = np.ascontiguousarray(transform._positions(_drawn(points[rows], rng)))
+            positions = np.ascontiguousarray(transform._positions(_drawn(points[rows], count, rng)))
             centers[:] = _kmeans(positions, centers, rng)
         if settings.tau == "auto" and "tau" not in given_keywords(settings.point_transform):
             gaps = KDTree(centers).query(centers, k=[2])[0]

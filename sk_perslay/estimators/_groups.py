@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.arrays import Array, some_rows
+from .._core.arrays import Array, dense, some_rows
 from .._core.checks import check_option
-from ..containers import Diagrams, Matrix, Runs, dense
+from ..containers import Diagrams, Matrix, Runs
 from ..gaussian_process import SIMILARITIES, Similarity, telling_columns
 from ._vectorizer import PerslayVectorizer
 

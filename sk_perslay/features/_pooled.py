@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.arrays import Array
+from .._core.arrays import Array, some_rows
 from .._core.checks import check_flag, check_int, check_option
 from .._core.state import public
 from .._graph_tools.chunks import chunks
@@ -149,7 +149,7 @@ class PooledAttributes(GraphStep):
         # Without labels the step promises to learn nothing, and only a statistic near 0 counts as noise.
         self._usual, self._least_noise = 0.0, 0.0
         if limit and len(graphs):
-            values, noise = self._statistics(graphs[:: 1 + len(graphs) // _SAMPLED_GRAPHS])
+            values, noise = self._statistics(graphs[some_rows(len(graphs), _SAMPLED_GRAPHS)])
             self._least_noise = np.median(noise, axis=0)
             self._usual = usual_values(values, np.maximum(noise, self._least_noise))
         return self

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.arrays import Array, owners
+from .._core.arrays import Array, owners, some_rows
 from .._core.checks import check_int
 from .._core.parallel import blas_threads, run_tasks
 from .._core.state import public
@@ -149,7 +149,7 @@ class WeightSpectrum(GraphStep):
         self._check_params()
         graphs = self._fit_graphs(X, weighted=True)
         rows = np.flatnonzero(graphs.n_nodes <= self.max_nodes)
-        values = self._eigenvalues(graphs[rows[:: 1 + len(rows) // _SAMPLED_GRAPHS]])
+        values = self._eigenvalues(graphs[rows[some_rows(len(rows), _SAMPLED_GRAPHS)]])
         self._usual = usual_values(values, _noise(values)) if len(values) else np.nan
         return self
 

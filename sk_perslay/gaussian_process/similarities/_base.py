@@ -124,14 +124,16 @@ class Standardised(Similarity):
         return values
 
     def _ranged(self, values: Array) -> Array:
-        values = values[:, self.columns].astype(np.float64, copy=False)
+        values = values.take(self.columns, 1).astype(np.float64, copy=False)
         return values if self.median is None else self._tamed((values - self.median) / self.span)
 
     def scale(self, matrix: Matrix) -> Array:
         if not self.varies:
             return np.empty((matrix.shape[0], 0), np.float32)
-        values = (self._ranged(dense(matrix)) - self.mean) / self.deviation
-        return values.clip(-FAR, FAR).astype(np.float32, order="C")
+        values = self._ranged(dense(matrix))
+        values -= self.mean
+        values /= self.deviation
+        return values.clip(-FAR, FAR, out=values).astype(np.float32, order="C")
 
     def unscale(self, vector: Array, width: int) -> Array:
         if self.varies:

@@ -59,9 +59,10 @@ class GraphEstimator(ProcessEstimator):
             return cast(Diagrams, inputs.fit_transform(table[rows]))
 
         def make(rows: Array) -> Diagrams:
-            single = copy(inputs)
-            single.n_jobs = None  # The threads take whole runs.
-            return cast(Diagrams, single.transform(table[rows]))
+            union = copy(inputs)
+            # The threads take whole runs, or the branches of a single large one.
+            union.n_jobs = self.n_jobs if len(rows) == len(table) and sizes.sum() > _CHUNK_SIZE / 8 else None
+            return cast(Diagrams, union.transform(table[rows]))
 
         sizes = np.maximum(table.graphs.n_nodes + table.graphs.n_edges, _LEAST_SIZE)
         return Parts(make_first, make, sizes / _CHUNK_SIZE, bool(self.verbose))

@@ -182,9 +182,7 @@ class CertifiedClassifier(Remembering, MetaEstimatorMixin, ClassifierMixin, Base
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         prior, rest = _split(len(y), codes, fraction, int(rng.integers(2**31)))
         if self.target is None and len(np.unique(y[prior])) < 2:
-            raise ValueError(
-                f"The prior part, of {len(prior)} samples, holds only one class. Use more samples."
-            )
+            raise ValueError(f"The prior part, of {len(prior)} samples, holds only one class. Use more.")
         X_prior, X_rest = take(X, prior), take(X, rest)
         if takes_kernel(self.estimator):
             prior = np.sort(prior)
@@ -293,11 +291,9 @@ class CertifiedClassifier(Remembering, MetaEstimatorMixin, ClassifierMixin, Base
 
     def _input(self, X: Any) -> Any:
         check_is_fitted(self)
-        return (
-            kernel_columns(X, self.prior_indices_, self.n_features_in_)
-            if takes_kernel(self.estimator_)
-            else X
-        )
+        if takes_kernel(self.estimator_):
+            return kernel_columns(X, self.prior_indices_, self.n_features_in_)
+        return X
 
     def predict(self, X: Any) -> Array:
         """Return the predictions that the certificate is about."""
@@ -320,9 +316,7 @@ class CertifiedClassifier(Remembering, MetaEstimatorMixin, ClassifierMixin, Base
         """Return the estimator's scores, for "holdout"."""
         X = self._input(X)
         if len(self.estimator_.classes_) != len(self.classes_):
-            raise ValueError(
-                "The prior part lacked a class, which therefore has no score. Use predict_proba."
-            )
+            raise ValueError("The prior part lacked a class, so that has no score. Use predict_proba.")
         return self.estimator_.decision_function(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -36,7 +36,7 @@ def read_positive(metric: str, pos_label: Any, classes: list[Any], *, grouped: b
     return classes.index(pos_label)
 
 
-def _mean_loss(wrong: Array, counted: Array, groups: Array | None) -> list[Any]:
+def _mean_loss(wrong: Array, groups: Array | None, counted: Any = slice(None)) -> list[Any]:
     """Return the number of independent losses among the counted rows, and their mean. A group gives one."""
     losses = wrong[counted]
     if groups is not None:
@@ -89,19 +89,17 @@ class Tally:
         """
         wrong = truth != predicted
         sizes, errors = (np.bincount(codes, minlength=n_classes).tolist() for codes in (truth, truth[wrong]))
-        losses = {"accuracy": [_mean_loss(wrong, np.ones_like(wrong), groups)]}
+        losses = {"accuracy": [_mean_loss(wrong, groups)]}
         for code in range(n_classes):
             actual, called = truth == code, predicted == code
             for metric, counted in (("recall", actual), ("specificity", ~actual), ("precision", called)):
-                losses.setdefault(metric, []).append(_mean_loss(actual != called, counted, groups))
+                losses.setdefault(metric, []).append(_mean_loss(actual != called, groups, counted))
         if auc is not None:
             losses["roc_auc"] = [
                 [0, 1.0] if area is None else [min(size, len(truth) - size), max(0.0, 1 - area)]
                 for size, area in zip(sizes, auc)
             ]
-        constant = [
-            1 - _mean_loss(truth != code, np.ones_like(wrong), groups)[1] for code in range(n_classes)
-        ]
+        constant = [1 - _mean_loss(truth != code, groups)[1] for code in range(n_classes)]
         class_errors = [list(pair) for pair in zip(sizes, errors)]
         return cls(len(truth), _count(groups), losses, constant, class_errors, {"errors": int(wrong.sum())})
 
@@ -112,14 +110,14 @@ class Tally:
         below = np.append(0, _shares(len(truth), groups)[order].cumsum())
         ends = np.searchsorted(truth[order], truth[order] + 2 * tolerance, side="right")
         constant = min(float((below[ends] - below[:-1]).max(initial=0)), 1.0)
-        losses = {"within": [_mean_loss(missed, np.ones_like(missed), groups)]}
+        losses = {"within": [_mean_loss(missed, groups)]}
         terms = {"errors": int(missed.sum()), "tolerance": tolerance}
         return cls(len(missed), _count(groups), losses, [constant], terms=terms)
 
     @classmethod
     def of_intervals(cls, missed: Array, widths: Array, groups: Array | None) -> "Tally":
         """Count the intervals that miss the truth."""
-        losses = {"coverage": [_mean_loss(missed, np.ones_like(missed), groups)]}
+        losses = {"coverage": [_mean_loss(missed, groups)]}
         terms = {"errors": int(missed.sum()), "mean_width": float(_shares(len(missed), groups) @ widths)}
         return cls(len(missed), _count(groups), losses, terms=terms)
 
@@ -127,9 +125,8 @@ class Tally:
         """Return a bound on 1 - metric, and its observed value."""
         if metric == "roc_auc" and metric not in self.losses:
             raise ValueError("The fit kept no scores. Fit CertifiedClassifier with metric='roc_auc'.")
-        parts = (
-            self.losses["recall"] if metric == "balanced_accuracy" else [self.losses[metric][positive or 0]]
-        )
+        balanced = metric == "balanced_accuracy"
+        parts = self.losses["recall"] if balanced else [self.losses[metric][positive or 0]]
         bounds = [self._mean_bound(metric, n, loss, delta / len(parts)) for n, loss in parts]
         return float(np.mean(bounds)), float(np.mean([loss for _, loss in parts]))
 
@@ -147,12 +144,8 @@ class Tally:
         """Return the score of the best constant guess."""
         if not self.constant:
             return None
-        fixed = {
-            "recall": 1.0,
-            "specificity": 1.0,
-            "roc_auc": 0.5,
-            "balanced_accuracy": 1 / len(self.constant),
-        }
+        chance = 1 / len(self.constant)
+        fixed = {"recall": 1.0, "specificity": 1.0, "roc_auc": 0.5, "balanced_accuracy": chance}
         return fixed.get(metric, max(self.constant) if positive is None else self.constant[positive])
 
 

@@ -9,6 +9,7 @@ _DATA = (
     "tables of SMILES (.csv, .tsv, .xlsx, .parquet), .smi or .sdf files, also compressed; "
     "a TU set; or SWC files, in a folder for each class"
 )
+_OUT = ".csv or .tsv, also compressed, .xlsx or .parquet; by default CSV is printed"
 
 
 def _share(text: str) -> float:
@@ -28,9 +29,8 @@ def _path(text: str) -> Path:
 
 
 def parser() -> argparse.ArgumentParser:
-    whole = argparse.ArgumentParser(
-        "sk-perslay", description="Learn from molecules, neurons and other graphs."
-    )
+    about = "Learn from molecules, neurons and other graphs."
+    whole = argparse.ArgumentParser("sk-perslay", description=about)
     whole.add_argument("--version", action="version", version=f"sk_perslay {__version__}")
     commands = whole.add_subparsers(dest="command", required=True)
     columns = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
@@ -41,9 +41,7 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument("--target", **columns, help="what to predict; needless if there is no other column")  # type: ignore[arg-type]
     fit.add_argument("--out", type=_path, required=True, metavar="MODEL", help="such as model.skops")
     fit.add_argument("--report", type=_path, metavar="HTML", help="where to write a report")
-    fit.add_argument(
-        "--task", choices=["classification", "regression"], help="by default, as the values suggest"
-    )
+    fit.add_argument("--task", choices=["classification", "regression"], help="by default, from the values")
     fit.add_argument("--covariates", **columns, help="further numbers or categories to learn from")  # type: ignore[arg-type]
     fit.add_argument("--groups", metavar="COLUMN", help="what related rows share; by default the scaffold")
     fit.add_argument("--tolerance", type=_positive, help="the error that a regression's certificate allows")
@@ -53,24 +51,13 @@ def parser() -> argparse.ArgumentParser:
     predict = commands.add_parser("predict", help=about, description=about)
     predict.add_argument("model", type=_path, help="a file that fit wrote")
     predict.add_argument("data", nargs="+", type=_path, help=_DATA)
-    predict.add_argument(
-        "--out",
-        type=_path,
-        help=".csv or .tsv, also compressed, .xlsx or .parquet; by default CSV is printed",
-    )
+    predict.add_argument("--out", type=_path, help=_OUT)
     predict.add_argument(
         "--scheduler", metavar="ADDRESS", help="of a Dask cluster that shares the folder of --out"
     )
 
     for command in (fit, predict):
-        command.add_argument(
-            "--smiles", metavar="COLUMN", help='by default the one with "smiles" in its name'
-        )
-        command.add_argument(
-            "--confidence",
-            type=_share,
-            default=0.9,
-            help="the level of a regression's intervals (default: 0.9)",
-        )
+        command.add_argument("--smiles", metavar="COLUMN", help='by default, one with "smiles" in its name')
+        command.add_argument("--confidence", type=_share, default=0.9, help="of the intervals (default: 0.9)")
         command.add_argument("--jobs", type=int, default=-1, help="how many cores to use (default: all)")
     return whole

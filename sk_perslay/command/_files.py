@@ -79,9 +79,7 @@ def load_model(path: Path) -> Any:
         ) from None
     ours = [f"sk_perslay.{name}" for name in sk_perslay.__all__ if name[0].isupper()]
     if foreign := [name for name in unknown if name not in ours]:
-        raise ValueError(
-            f"{path} is not loaded, since it refers to {listing(foreign)}, which could run any code."
-        )
+        raise ValueError(f"{path} is not loaded: it refers to {listing(foreign)}, which could run any code.")
     model = skops.io.load(path, trusted=unknown)
     if not hasattr(model, "predict"):
         raise ValueError(f"{path} holds a {type(model).__name__}, which is no model.")

@@ -68,9 +68,7 @@ def read_inputs(paths: Sequence[Path], smiles: str | None) -> Source:
                 for row in source.rows():
                     yield row._replace(cells={names[name]: cell for name, cell in row.cells.items()})
 
-    types = {
-        name: kind for name, kind in first.types.items() if all(s.types.get(name) == kind for s in sources)
-    }
+    types = dict(set.intersection(*(set(source.types.items()) for source in sources)))
     remarks = [remark for source in sources for remark in source.remarks]
     for path, names in zip(paths, renamings):
         if absent := [name for name in columns if name not in names.values()]:

@@ -12,13 +12,9 @@ from importlib.util import find_spec
 from ._arguments import parser
 from ._messages import say
 
+_OF_CLI = ("fsspec", "jinja2", "matplotlib", "openpyxl", "pandas", "pyarrow", "rdkit", "skops")
 # The extra that brings each package.
-_EXTRAS = {
-    **dict.fromkeys(
-        ("fsspec", "jinja2", "matplotlib", "openpyxl", "pandas", "pyarrow", "rdkit", "skops"), "cli"
-    ),
-    **dict.fromkeys(("dask", "distributed"), "cli,dask"),
-}
+_EXTRAS = dict.fromkeys(_OF_CLI, "cli") | dict.fromkeys(("dask", "distributed"), "cli,dask")
 
 
 def _run(arguments: Namespace) -> None:

@@ -45,9 +45,8 @@ class Source:
     types: dict[str, Any] = field(default_factory=dict)
 
     def table(self, rows: Sequence[Row]) -> pd.DataFrame:
-        return pd.DataFrame(
-            [[row.cells.get(name) for name in self.columns] for row in rows], None, self.columns, object
-        )
+        cells = [[row.cells.get(name) for name in self.columns] for row in rows]
+        return pd.DataFrame(cells, columns=self.columns, dtype=object)
 
     def chunks(self, size: int) -> Iterator[list[Row]]:
         rows = self.rows()

@@ -91,9 +91,7 @@ def read_training_set(source: Source, arguments: Namespace) -> TrainingSet:
         values, bad_cells = numbers_in(table[name])
         for row, cause in bad_cells.items():
             if cause.endswith(AMBIGUOUS):
-                raise ValueError(
-                    f"{rows[row].place}: {cause}. Write a decimal point, and no mark for thousands."
-                )
+                raise ValueError(f"{rows[row].place}: {cause}. Use decimal points, and no other marks.")
             faults.setdefault(row, cause)
         return values
 
@@ -107,9 +105,8 @@ def read_training_set(source: Source, arguments: Namespace) -> TrainingSet:
 
     targets = pd.DataFrame({name: classes(name) if classifies else numbers(name) for name in target_names})
     kinds = {name: "a number" if is_quantity(table[name]) else "a category" for name in covariate_names}
-    covariates = pd.DataFrame(
-        {n: numbers(n) if kinds[n] == "a number" else texts(n) for n in kinds}, table.index
-    )
+    columns = {name: numbers(name) if kind == "a number" else texts(name) for name, kind in kinds.items()}
+    covariates = pd.DataFrame(columns, table.index)
     groups = None if group_name is None else texts(group_name)
     for row in np.flatnonzero(targets.isna().all(axis=1)).tolist():
         faults.setdefault(row, "it has no value of the target")

@@ -7,7 +7,7 @@ instead, and are compared with a tolerance. Stored models hold keys, so their de
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -168,7 +168,7 @@ class Keys:
     hashes: Array
     sums: Array
     shapes: Array
-    units: dict[str, float] = field(default_factory=dict)
+    units: dict[str, float]
 
 
 def _unit(units: dict[str, float], name: str, values: Array) -> float:
@@ -205,9 +205,8 @@ def _keys_of_chunk(samples: Any, units: dict[str, float]) -> tuple[Array, Array,
 
     def add(name: str, offsets: Array, tags: Array, values: Array) -> None:
         table = frozen(values[:, None] if values.ndim == 1 else values, np.float64)
-        _add_numbers(
-            frozen(offsets, np.int64), frozen(tags, np.uint64), table, _unit(units, name, table), totals
-        )
+        unit = _unit(units, name, table)
+        _add_numbers(frozen(offsets, np.int64), frozen(tags, np.uint64), table, unit, totals)
 
     if isinstance(samples, Graphs | Filtrations):
         graphs = graphs_of(samples)
@@ -268,9 +267,8 @@ def common_kinds(numberings: list[Array]) -> Array:
     """Number samples so that those agree which agree in any of the numberings."""
     firsts = [np.unique(kinds, return_index=True, return_inverse=True)[1:] for kinds in numberings]
     rows = np.arange(len(numberings[0]))
-    return _components(
-        len(rows), np.tile(rows, len(firsts)), np.hstack([first[place] for first, place in firsts])
-    )
+    leaders = np.hstack([first[place] for first, place in firsts])
+    return _components(len(rows), np.tile(rows, len(firsts)), leaders)
 
 
 def one_of_each(kinds: Array, seen: Array, groups: Array | None = None) -> Array:

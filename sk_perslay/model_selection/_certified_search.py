@@ -73,11 +73,8 @@ def certified_search(
         {f"estimator__{key}": values for key, values in grid.items()}
         for grid in ParameterGrid(param_grid).param_grid
     ]
-    seed = (
-        random_state
-        if isinstance(random_state, int)
-        else int(check_random_state(random_state).randint(2**31))
-    )
+    if not isinstance(random_state, int):
+        random_state = int(check_random_state(random_state).randint(2**31))
     certified = CertifiedClassifier(
         estimator,
         method=method,
@@ -87,7 +84,7 @@ def certified_search(
         prior_fraction=prior_fraction,
         delta=delta,
         n_candidates=count,
-        random_state=seed,
+        random_state=random_state,
     )
     scorer = GeneralizationBoundScorer("certificate", delta=delta, n_candidates=count)
     return CertifiedSearchCV(

@@ -76,19 +76,14 @@ class TightestBound(Stored):
                     f"The search has no score called {name!r}. Pass "
                     f"scoring={{{self.metric!r}: ..., {self.bound!r}: GeneralizationBoundScorer()}}."
                 )
-        splits = [
-            values
-            for key, values in cv_results.items()
-            if re.fullmatch(rf"split\d+_test_{re.escape(self.metric)}", key)
-        ]
+        of_split = re.compile(rf"split\d+_test_{re.escape(self.metric)}")
+        splits = [values for key, values in cv_results.items() if of_split.fullmatch(key)]
         if len(splits) < 2:
             raise ValueError(
                 "TightestBound needs two splits or more for a standard error. Use cv=5, not TrainOnAll."
             )
-        scores, bounds = (
-            np.array(splits, dtype=float),
-            np.asarray(cv_results[f"mean_test_{self.bound}"], dtype=float),
-        )
+        scores = np.array(splits, dtype=float)
+        bounds = np.asarray(cv_results[f"mean_test_{self.bound}"], dtype=float)
         means = np.where(np.isnan(bounds) | np.isnan(scores).any(0), -np.inf, scores.mean(0))
         if means.max() == -np.inf:
             raise ValueError("No candidate has both scores. Search with error_score='raise' to see why.")

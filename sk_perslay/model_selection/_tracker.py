@@ -52,12 +52,10 @@ class BoundTracker(Stored, RecordCallback):
             "log_bound": bound.log_raw,
             "margin_loss": bound.margin_loss,
             "train_error": float(np.mean(logits.argmax(1) != dataset_train.y)),
+            "spectral_norms": bound.terms["spectral_norms"],
+            "beta": bound.terms["beta"],
+            "w_norm": bound.terms["w_sq"] ** 0.5,
         }
-        row.update(
-            spectral_norms=bound.terms["spectral_norms"],
-            beta=bound.terms["beta"],
-            w_norm=bound.terms["w_sq"] ** 0.5,
-        )
         if self.eval_set is not None:
             diagrams, y = record.input_map.read(self.eval_set[0]), np.ravel(self.eval_set[1])
             if len(diagrams) != len(y):

@@ -40,7 +40,7 @@ def _by_target(found: Assessment, classes: Any) -> list[dict[str, Array]]:
     """Return each target's columns of answers. ``classes`` is a classifier's ``classes_``, or None."""
     columns: dict[str, Any] = {}
     if found.predictions is not None:
-        columns["prediction"] = np.asarray(found.predictions)
+        columns["prediction"] = found.predictions
     if found.intervals is not None:
         columns.update(lower=found.intervals[:, 0], upper=found.intervals[:, 1])
     of_targets = (values.reshape(len(values), -1).T for values in columns.values())
@@ -79,19 +79,15 @@ class Predictor:
         if self.confidence_level is not None or self.familiarity:
             model = inside.model
             found = assess(model, apply_steps(inside.upstream, X), self.confidence_level)
-            found = found if predicts else found._replace(predictions=None)
         else:
             probabilities = model.predict_proba(X) if has_probabilities else None
             found = Assessment(model.predict(X) if predicts else None, probabilities)
-        if predicts:
-            kind = str if hasattr(model, "classes_") else float
-            found = found._replace(predictions=np.asarray(found.predictions).astype(kind))
-        targets = _by_target(found, getattr(model, "classes_", None))
+        classes = getattr(model, "classes_", None)
+        predictions = np.asarray(found.predictions, float if classes is None else str) if predicts else None
+        targets = _by_target(found._replace(predictions=predictions), classes)
         names = getattr(inside.model, "target_names_", range(len(targets)))
         prefixes = [f"{name}_" for name in names] if len(targets) > 1 else [""]
-        named = {
-            prefix + key: values for prefix, own in zip(prefixes, targets) for key, values in own.items()
-        }
+        named = {prefix + key: own[key] for prefix, own in zip(prefixes, targets) for key in own}
         return named | ({"familiarity": found.familiarity} if self.familiarity else {})
 
     def _answers(self, graphs: Graphs, covariates: Any) -> Any:
@@ -122,10 +118,9 @@ class Predictor:
             if len(graphs) == 1:
                 faults[covariates.index[0]] = str(error).replace("X[0]", "It")
                 return []
-        halves = slice(len(graphs) // 2), slice(len(graphs) // 2, None)
-        return [
-            part for half in halves for part in self._isolating(graphs[half], covariates.iloc[half], faults)
-        ]
+        middle = len(graphs) // 2
+        first = self._isolating(graphs[:middle], covariates.iloc[:middle], faults)
+        return first + self._isolating(graphs[middle:], covariates.iloc[middle:], faults)
 
     def predict(self, items: Sequence[Any], table: Any) -> Any:
         """Return a row of answers for each item, counted from 0. ``table`` has the covariates."""

@@ -187,6 +187,8 @@ class ChannelUnion(GraphStep):
             parts = dict(iterate_tasks(run, transformers, n_jobs=self.n_jobs, progress=progress))
         # The length of a data loader counts its batches.
         source = without_loader(X) if graphs is None else graphs
+        if fit:
+            self._remember(source, y)
         for name, part in parts.items():
             if len(part) != len(source):
                 raise ValueError(

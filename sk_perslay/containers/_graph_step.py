@@ -11,11 +11,13 @@ from ._columns import with_blocks_converted
 from ._graph_input import as_graphs
 from ._graphs import Graphs
 from ._reading import Reading, inferred_reading, reading_of
+from ._seen import Remembering, seen_in
 
 _direction_is_read = ContextVar("direction_is_read", default=False)
+_in_branch = ContextVar("in_branch", default=False)
 
 
-class GraphStep(Step):
+class GraphStep(Remembering, Step):
     """A step that reads later graphs as it read those of its fit, and refuses any that were read otherwise.
 
     A ``fit`` of its own starts with `_fit_graphs`, and ``transform`` with `_graphs`.
@@ -31,10 +33,21 @@ class GraphStep(Step):
     def _around_branches(self) -> Iterator[None]:
         """Let the steps inside ignore direction, if this one as a whole reads it."""
         token = _direction_is_read.set(_direction_is_read.get() or self.reads_direction())
+        inside = _in_branch.set(True)
         try:
             yield
         finally:
             _direction_is_read.reset(token)
+            _in_branch.reset(inside)
+
+    def _remember(self, X: Any, y: Any) -> None:
+        """Keep the keys of the graphs that a pipeline is trained on, which its last step may never learn."""
+        vars(self).pop("_seen_", None)
+        if y is not None and not _in_branch.get():
+            self._seen_ = seen_in(X)
+
+    def _samples(self, X: Any) -> Any:
+        return self._graphs(X) if self._takes_converted() else X
 
     def _warn_of_direction(self, graphs: Graphs) -> None:
         if graphs.directed and not (_direction_is_read.get() or self.reads_direction()):
@@ -49,6 +62,7 @@ class GraphStep(Step):
         graphs = as_graphs(X, weighted=weighted)
         self._warn_of_direction(graphs)
         self._reading = reading_of(graphs)
+        vars(self).pop("_seen_", None)
         return graphs
 
     def _graphs(self, X: Any, *, weighted: bool = False) -> Graphs:
@@ -73,7 +87,10 @@ class GraphStep(Step):
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """Fit to ``X``, and transform it."""
-        return super().fit_transform(as_graphs(X) if self._takes_converted() else X, y, **fit_params)
+        samples = as_graphs(X) if self._takes_converted() else X
+        output = super().fit_transform(samples, y, **fit_params)
+        self._remember(samples, y)
+        return output
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -237,6 +237,9 @@ class CovariateUnion(ChannelUnion):
         learnt = self.covariates_.items()
         return [(name, len(_encode(name, table.columns[name], known))) for name, known in learnt] * 2
 
+    def _samples(self, X: Any) -> Graphs:
+        return read_table(X, self._reading).graphs
+
     def _apply(self, transformers: Any, X: Any, y: Any, fit: bool) -> Diagrams:
         table = read_table(X, None if fit else self._reading)
         if fit:

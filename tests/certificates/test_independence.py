@@ -145,7 +145,7 @@ def test_different_graphs_under_one_id_void_every_bound_until_they_are_grouped(g
     y = generated[1][:120]
     model = certified(make_pipeline(skp.LaplacianSpectrum(), NEAREST))
     assert "60 ids repeat" in bound(model.fit(X, y)).reasons[0]
-    assert "ids repeat" in skp.certify(model.estimator_, X, y).reasons[0]
+    assert "ids repeat" in " ".join(skp.certify(model.estimator_, X, y).reasons)
     assert bound(model.fit(X, y, X.ids)).valid
     fitted = network(prior_fraction=0.5).fit(X, y)
     assert "ids repeat" in skp.generalization_bound(fitted, kind="rigorous").reasons[0]

@@ -1,6 +1,7 @@
 """Copies of graphs get no false certificate, and graphs that recur by chance a useful one."""
 
 import io
+import pickle
 
 import joblib
 import networkx as nx
@@ -39,8 +40,10 @@ def test_training_molecules_in_another_spelling():
     [
         skp.GraphClassifier(random_state=0),
         make_pipeline(skp.HeatKernelSignature(), skp.GraphPersistence(), small_classifier(max_epochs=1)),
+        memorising(),
+        make_pipeline(skp.WeisfeilerLemanCounts(), KNeighborsClassifier(1)),
     ],
-    ids=["graphs", "diagrams"],
+    ids=["graphs", "diagrams", "another library's model", "after counts"],
 )
 def test_some_rows_of_a_doubled_training_set_as_renumbered_matrices(model):
     doubled = np.repeat(np.arange(60), 2)
@@ -48,6 +51,26 @@ def test_some_rows_of_a_doubled_training_set_as_renumbered_matrices(model):
     matrices = [nx.to_numpy_array(graph, dtype=np.float32)[::-1, ::-1] for graph in X[:30].to_networkx()]
     bound = skp.certify(model, matrices, COINS[:30])
     assert not bound.valid and bound.value == 1 and "30 equal a training graph" in bound.reasons[0]
+
+
+def test_a_pipeline_knows_its_training_networks_after_coarse_rounding():
+    networks = [
+        np.corrcoef(series) * (1 - np.eye(12))
+        for series in np.random.default_rng(0).normal(size=(40, 12, 30))
+    ]
+    model = skp.make_graph_classifier(random_state=0).set_params(classifier__max_epochs=1)
+    model.fit(skp.Graphs.from_adjacency(networks), COINS[:40])
+    rounded = skp.Graphs.from_adjacency([network.round(4) for network in networks[:30]])
+    assert "30 equal a training graph" in skp.certify(model, rounded, COINS[:30]).reasons[0]
+    assert not any(hasattr(step, "_seen_") for _, step in model[0].transformers_)
+
+
+def test_a_step_remembers_graphs_only_where_it_saw_their_labels_and_stores_no_ids():
+    step, named = skp.LaplacianSpectrum(), X._replace(ids=np.array([f"P{row:04}" for row in range(200)]))
+    step.fit_transform(named, COINS)
+    assert "ids" not in pickle.loads(pickle.dumps(step))._seen_
+    model = make_pipeline(step, KNeighborsClassifier(1).fit(step.fit_transform(X)[:100], COINS[:100]))
+    assert skp.certify(model, X[100:], COINS[100:]).valid
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -42,7 +42,7 @@ class GraphStep(Remembering, Step):
 
     def _remember(self, X: Any, y: Any) -> None:
         """Keep the keys of the graphs that a pipeline is trained on, which its last step may never learn."""
-        vars(self).pop("_seen_", None)
+        self.__dict__.pop("_seen_", None)
         if y is not None and not _in_branch.get():
             self._seen_ = seen_in(X)
 
@@ -62,7 +62,7 @@ class GraphStep(Remembering, Step):
         graphs = as_graphs(X, weighted=weighted)
         self._warn_of_direction(graphs)
         self._reading = reading_of(graphs)
-        vars(self).pop("_seen_", None)
+        self.__dict__.pop("_seen_", None)
         return graphs
 
     def _graphs(self, X: Any, *, weighted: bool = False) -> Graphs:

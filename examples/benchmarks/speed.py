@@ -15,6 +15,9 @@ from threadpoolctl import threadpool_limits
 import sk_perslay as skp
 from sk_perslay.datasets import fetch_tudataset
 
+# The baseline's orientation, and its tolerance for points on the diagonal.
+AS_GUDHI = {"orientation": "signed", "min_persistence": 1e-9, "min_relative_persistence": 0}
+
 
 def ratio(theirs: float, ours: float) -> str:
     return f"{theirs / ours:.1f}x ({1e3 * ours:,.1f} ms against {1e3 * theirs:,.0f} ms)"
@@ -22,7 +25,7 @@ def ratio(theirs: float, ours: float) -> str:
 
 def diagrams_of(graphs: skp.Graphs, n_jobs: int | None = None) -> skp.Diagrams:
     heat = skp.HeatKernelSignature(10, n_jobs=n_jobs)
-    return skp.GraphPersistence(orientation="signed", n_jobs=n_jobs).transform(heat.transform(graphs))
+    return skp.GraphPersistence(**AS_GUDHI, n_jobs=n_jobs).transform(heat.transform(graphs))
 
 
 def check_equal(theirs: list, ours: skp.Diagrams) -> None:
@@ -40,7 +43,7 @@ def diagrams(args: argparse.Namespace) -> Rows:
     for name in SETS:
         filtrations = skp.HeatKernelSignature(10).transform(fetch_tudataset(name).data)
         inputs = [(item.graph.edges, item.values[:, 0].copy()) for item in filtrations]
-        ours, result = timed(skp.GraphPersistence(orientation="signed").transform, filtrations, repeats=7)
+        ours, result = timed(skp.GraphPersistence(**AS_GUDHI).transform, filtrations, repeats=7)
         theirs, expected = timed(
             lambda items: [extended_persistence(*item) for item in items], inputs, repeats=2
         )

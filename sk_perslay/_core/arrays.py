@@ -15,6 +15,11 @@ def dense(matrix: Matrix) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def header_of(table: Any) -> list[Any]:
+    """Return the names of a data frame's columns. pyarrow's ``columns`` are the data."""
+    return list(getattr(table, "column_names", table.columns))
+
+
 def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """Return a contiguous read-only view, so that a kernel is compiled for one kind of array only."""
     array = np.ascontiguousarray(values, dtype=dtype)

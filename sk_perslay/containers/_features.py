@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.arrays import Matrix, appended, first_nonfinite, frozen, owner_of, to_offsets
+from .._core.arrays import Matrix, appended, first_nonfinite, frozen, header_of, owner_of, to_offsets
 
 _CHUNK_ROWS = 8192
 
@@ -50,7 +50,7 @@ def as_matrix(features: Any) -> Matrix:
 def read_features(features: Any, names: Any, n_samples: int) -> dict[str, Any]:
     """Return the fields of `Diagrams` that hold a copy of a user's features."""
     if names is None and hasattr(features, "columns"):
-        names = getattr(features, "column_names", features.columns)
+        names = header_of(features)
     if sp.issparse(features):
         matrix = features.copy()
     else:

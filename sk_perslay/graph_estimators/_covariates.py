@@ -11,7 +11,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._core.arrays import Array
+from .._core.arrays import Array, header_of
 from .._core.state import public
 from ..compose import ChannelUnion
 from ..containers import (
@@ -65,7 +65,7 @@ def _columns_of(X: Any) -> tuple[dict[str, list[Any]], frozenset[str]]:
     """Return the columns of a data frame or an array of objects, and which are declared as categories."""
     if isinstance(X, np.ndarray):
         return {f"x{place}": column.tolist() for place, column in enumerate(X.T)}, frozenset()
-    names = list(map(str, getattr(X, "column_names", X.columns)))
+    names = list(map(str, header_of(X)))
     if len(set(names)) < len(names):
         raise ValueError(f"X has the columns {names}. Give each a name of its own.")
     columns = dict(zip(names, nw.from_native(X, eager_only=True).iter_columns()))

@@ -9,7 +9,7 @@ from joblib import effective_n_jobs
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.arrays import Array
+from .._core.arrays import Array, header_of
 from .._core.state import public
 from ..containers import Diagrams, Graphs, reading_in, seen_in
 from ..estimators import (
@@ -99,8 +99,7 @@ class GraphEstimator(ProcessEstimator):
         head.fit(self._through(inputs, table), y, sample_weight, groups)
         self.pipeline_, self._seen_ = Pipeline([("inputs", inputs), (name, head)]), seen_in(table.graphs)
         if hasattr(X, "columns"):
-            names = getattr(X, "column_names", X.columns)  # pyarrow's columns are the data.
-            self.feature_names_in_ = np.array(list(map(str, names)), dtype=object)
+            self.feature_names_in_ = np.array(list(map(str, header_of(X))), dtype=object)
             self.n_features_in_ = len(self.feature_names_in_)
         self.__dict__.update(_shown(head))
         return self

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..._core.arrays import Array
+from ..._core.arrays import Array, header_of
 from .._fields import Fields
 from .._forms import shape_advice
 from .._regions import is_numbered, places_among
@@ -36,7 +36,7 @@ def _named(index: int, item: Any) -> tuple[Any, list[Any]]:
     if not hasattr(item, "columns"):
         matrix = _square(index, item)
         return matrix, list(range(matrix.shape[0]))
-    names, values = list(getattr(item, "column_names", item.columns)), np.asarray(item)
+    names, values = header_of(item), np.asarray(item)
     row_names = list(getattr(item, "index", names))
     if len(names) == len(values) + 1 and {*map(label_text, values[:, 0])} == {*map(label_text, names[1:])}:
         names, row_names, values = names[1:], list(values[:, 0]), values[:, 1:]

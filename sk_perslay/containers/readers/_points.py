@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.arrays import Array, owner_of, to_offsets
+from ..._core.arrays import Array, header_of, owner_of, to_offsets
 from .._fields import Fields
 from .._forms import form
 from .._ragged import Ragged, Sample, as_samples
@@ -41,9 +41,7 @@ def _cloud(index: int, item: Any) -> Array:
 def _aligned(argument: str, items: list[Any]) -> tuple[list[Any], list[str] | None]:
     """Turn tables into arrays with the columns of the first. If all are tables, give the names too."""
     names = {
-        index: list(map(str, getattr(item, "column_names", item.columns)))
-        for index, item in enumerate(items)
-        if hasattr(item, "columns")
+        index: list(map(str, header_of(item))) for index, item in enumerate(items) if hasattr(item, "columns")
     }
     items, (first, wanted) = list(items), next(iter(names.items()), (0, []))
     for index, own in names.items():
